@@ -1,5 +1,4 @@
 // What is searchable in an object, and how much each part counts.
-import { nameOfPrincipal } from "../identity/principals.ts";
 import { loadColumns } from "../metastore/columns.ts";
 import type { Reader } from "../metastore/reader.ts";
 import type { Tag } from "../model/policy.ts";
@@ -74,27 +73,25 @@ export async function columnTextOf(reader: Reader, object: Securable): Promise<C
   return searched;
 }
 
-/** Each term of the object, with the fields that hold it. */
-export async function termsOf(
-  reader: Reader,
+/** Calls `add` with each term of the object and a field that holds it. A term may come more than once. */
+export function eachTerm(
   object: Securable,
+  ownerName: string,
   columns: readonly ColumnText[],
-): Promise<Map<string, number>> {
-  const terms = new Map<string, number>();
-  const add = (field: number, found: readonly string[]): void => {
-    for (const term of found) terms.set(term, (terms.get(term) ?? 0) | field);
+  add: (term: string, field: number) => void,
+): void {
+  const addWords = (text: string, field: number): void => {
+    for (const word of wordsOf(text)) add(word, field);
   };
-  const name = wordsOf(object.name);
-  add(fields.leading, name.slice(0, 1));
-  add(fields.name, name);
-  add(fields.comment, wordsOf(object.comment ?? ""));
+  for (const [index, word] of wordsOf(object.name).entries()) add(word, index === 0 ? NAME_FIELDS : fields.name);
+  if (object.comment) addWords(object.comment, fields.comment);
+  add(ownerTerm(object.ownerId), fields.owner);
   // The domain of an address would match everyone's objects.
-  const owner = (await nameOfPrincipal(reader, object.ownerId)).replace(/@.*/, "");
-  add(fields.owner, [ownerTerm(object.ownerId), ...wordsOf(owner)]);
+  addWords(ownerName.replace(/@.*/, ""), fields.owner);
   for (const tag of object.tags ?? []) {
-    add(tag.column === undefined ? fields.tag : fields.column, [tagTerm(tag.key, tag.value), ...wordsOfTag(tag)]);
+    const field = tag.column === undefined ? fields.tag : fields.column;
+    for (const term of [tagTerm(tag.key, tag.value), ...wordsOfTag(tag)]) add(term, field);
   }
-  add(fields.column, wordsOf(columns.map((column) => column.name).join(" ")));
-  add(fields.column_comment, wordsOf(columns.map((column) => column.comment).join(" ")));
-  return terms;
+  addWords(columns.map((column) => column.name).join(" "), fields.column);
+  for (const { comment } of columns) if (comment) addWords(comment, fields.column_comment);
 }

@@ -20,6 +20,7 @@ export const searchPartition: Partition = { container: "state", name: "search" }
 
 export const MANIFEST_KEY = "manifest";
 export const PENDING_PREFIX = "p:";
+export const STALE_PREFIX = "x:";
 const GARBAGE_PREFIX = "g:";
 /** Longer than any search or indexing step that may still use the segment. */
 const GARBAGE_DELAY = HOUR;
@@ -27,11 +28,13 @@ const CACHE_BYTES = 24 * 2 ** 20;
 
 export interface Manifest {
   readonly segments: readonly Segment[];
+  /** How many records list objects whose old rows are still in the segments, and how many ids those records hold. */
+  readonly stale?: { readonly records: number; readonly ids: number };
   /** While a rebuild runs: the key of the last object that it has read, and how many it has indexed. */
   readonly rebuild?: { readonly after?: string; readonly done: number };
 }
 
-/** The ids of objects whose text changed. No segment holds an older version of those in `created`. */
+/** The ids of objects whose text changed. Those in `created` were not searchable before. */
 export interface Pending {
   readonly created: readonly string[];
   readonly changed: readonly string[];

@@ -41,8 +41,8 @@ async function indexPendingOnce(services: Services): Promise<void> {
   });
   if (pending.length === 0) return;
   const snapshot = await services.metastore.snapshot();
-  await revision.remove(new Set(pending.flatMap(({ value }) => value.changed)));
-  for (const ids of inGroups([...idsIn(pending)], OBJECTS_AT_ONCE)) {
+  const superseded = await revision.supersede(new Set(pending.flatMap(({ value }) => value.changed)));
+  for (const ids of inGroups([...new Set([...idsIn(pending), ...superseded])], OBJECTS_AT_ONCE)) {
     await revision.add(snapshot, await Promise.all(ids.map((id) => snapshot.get(keys.object(id)))));
   }
   // After a lost race the pending records are still there, or the winner has taken them.
@@ -64,23 +64,28 @@ export const indexerOf = perInstance((services) => {
 
 /** The last real change to an object always differs from what it is now, so comparing with now misses nothing. */
 async function changesIn(reader: Reader, entries: readonly LogEntry[]): Promise<Pending> {
+  const objects: (readonly [string, unknown?])[] = [];
+  const principals: Principal[] = [];
+  for (const entry of entries) {
+    for (const write of entry.before) {
+      if (write[0].startsWith(OBJECT_PREFIX)) objects.push(write);
+      else if (write[1] && write[0].startsWith(keys.principals)) principals.push(write[1] as Principal);
+    }
+  }
   const [created, changed] = [new Set<string>(), new Set<string>()];
-  async function noteObject(id: string, before: Securable | undefined): Promise<void> {
-    const now = await reader.get(keys.object(id));
+  const current = await Promise.all(objects.map(([key]) => reader.get<Securable>(key)));
+  for (const [index, [, value]] of objects.entries()) {
+    const [before, now] = [value as Securable | undefined, current[index]];
     if (!isSearchable(before)) {
-      if (isSearchable(now)) created.add(id);
-    } else if (signatureOf(before) !== signatureOf(now)) changed.add(id);
+      if (isSearchable(now)) created.add(now.id);
+    } else if (signatureOf(before) !== signatureOf(now)) changed.add(before.id);
   }
-  async function noteOwner({ id, name }: Principal): Promise<void> {
-    if ((await reader.get(keys.principal(id)))?.name === name) return;
-    for (const { value } of await scanAll(reader, keys.ownedBy(id))) changed.add(value);
-  }
-  const notes: Promise<void>[] = [];
-  for (const [key, before] of entries.flatMap((entry) => entry.before)) {
-    if (key.startsWith(OBJECT_PREFIX)) notes.push(noteObject(key.slice(OBJECT_PREFIX.length), before as Securable));
-    else if (before && key.startsWith(keys.principals)) notes.push(noteOwner(before as Principal));
-  }
-  await Promise.all(notes);
+  await Promise.all(
+    principals.map(async ({ id, name }) => {
+      if ((await reader.get(keys.principal(id)))?.name === name) return;
+      for (const { value } of await scanAll(reader, keys.ownedBy(id))) changed.add(value);
+    }),
+  );
   return { created: [...created], changed: [...changed] };
 }
 

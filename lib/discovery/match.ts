@@ -14,12 +14,12 @@ import {
   ALL_FIELDS,
   CONTAINER_POINTS,
   columnTextOf,
+  eachTerm,
   fields,
   pointsFor,
   type SearchableKind,
   searchableKinds,
   tagTerm,
-  termsOf,
   wordsOfTag,
 } from "./document.ts";
 import { type Query, surroundingsOf } from "./query.ts";
@@ -54,7 +54,10 @@ async function textOf({ services, reader }: Scope, object: Securable): Promise<T
   const owner = await nameOfPrincipal(reader, object.ownerId);
   const known = texts(services).get(object);
   if (known?.owner === owner) return known;
-  const found = await termsOf(reader, object, await columnTextOf(reader, object));
+  const found = new Map<string, number>();
+  eachTerm(object, owner, await columnTextOf(reader, object), (term, field) =>
+    found.set(term, (found.get(term) ?? 0) | field),
+  );
   const terms = [...found.keys()].sort();
   const text = { owner, terms, fields: Uint8Array.from(terms, (term) => found.get(term) ?? 0) };
   texts(services).set(object, text, { size: JSON.stringify(object).length + 40 * terms.length });

@@ -2,11 +2,13 @@
 import { randomUUID } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import type { Services } from "../call/services.ts";
+import { nameOfPrincipal } from "../identity/principals.ts";
 import type { Reader } from "../metastore/reader.ts";
 import type { Securable } from "../model/securable.ts";
 import { commitInBatches } from "../store/batches.ts";
+import { numberPart, prefixRange } from "../store/keys.ts";
 import type { Operation } from "../store/store.ts";
-import { columnTextOf, isSearchable, termsOf } from "./document.ts";
+import { columnTextOf, eachTerm, isSearchable } from "./document.ts";
 import {
   garbageKey,
   MANIFEST_KEY,
@@ -14,6 +16,7 @@ import {
   readManifest,
   readRows,
   readTerms,
+  STALE_PREFIX,
   searchPartition,
 } from "./index-store.ts";
 import { ROWS_PER_BLOCK, type Segment, SegmentBuilder, withDeadRows } from "./segment.ts";
@@ -22,6 +25,8 @@ import { ROWS_PER_BLOCK, type Segment, SegmentBuilder, withDeadRows } from "./se
 const FULL_BYTES = 512 * 1024;
 const MERGE_FACTOR = 4;
 const LOWEST_TIER = -4;
+/** So an edit pays for reading this many ids, however large the index is. */
+const ROWS_PER_STALE_ROW = 128;
 
 const liveBytesOf = ({ bytes, rows, deadRows = 0 }: Segment): number => bytes * (1 - deadRows / rows);
 /** 0 for a full segment, and one less for each factor below that. */
@@ -40,12 +45,15 @@ export class Revision {
   /** Until the commit, what this revision has written counts as garbage, so a crash or a lost race leaks nothing. */
   readonly #garbageKey: string;
   readonly #written: string[] = [];
+  readonly #alongside: Operation[] = [];
+  #stale: Manifest["stale"];
   #builder = new SegmentBuilder();
 
   private constructor(services: Services, before: Manifest, guard: string | undefined) {
     this.#services = services;
     this.#guard = guard;
     this.#garbageKey = garbageKey(services, randomUUID());
+    this.#stale = before.stale;
     this.before = before;
     this.segments = before.segments;
   }
@@ -55,28 +63,50 @@ export class Revision {
     return new Revision(services, value, guard);
   }
 
-  async remove(ids: ReadonlySet<string>): Promise<void> {
-    if (ids.size === 0) return;
+  /**
+   * Notes that these objects' rows are out of date, and returns the objects to add afresh. Finding a row means reading
+   * every segment, so that waits until enough are stale. Until then one costs a search a check, and changes no result.
+   */
+  async supersede(ids: ReadonlySet<string>): Promise<ReadonlySet<string>> {
+    if (ids.size === 0) return ids;
+    const { records, ids: count } = this.#stale ?? { records: 0, ids: 0 };
+    const rows = this.segments.reduce((sum, segment) => sum + segment.rows, 0);
+    if ((count + ids.size) * ROWS_PER_STALE_ROW < rows) {
+      this.#stale = { records: records + 1, ids: count + ids.size };
+      this.#alongside.push({ type: "put", key: STALE_PREFIX + numberPart(records), value: [...ids] });
+      return ids;
+    }
+    const { store } = this.#services;
+    const noted = await store.scan<string[]>(searchPartition, { ...prefixRange(STALE_PREFIX), limit: records });
+    const all = new Set([...ids, ...noted.flatMap(({ value }) => value)]);
+    this.#stale = undefined;
+    await this.#remove(all);
+    return all;
+  }
+
+  async #remove(ids: ReadonlySet<string>): Promise<void> {
     const kept: Segment[] = [];
     for (const segment of this.segments) {
       const rows: number[] = [];
-      for (const [block, found] of (segment.retiring ? [] : await readRows(this.#services, segment, true)).entries()) {
+      for (const [block, found] of (segment.retiring ? [] : await readRows(this.#services, segment)).entries()) {
         found.ids.forEach((id, at) => {
           if (ids.has(id)) rows.push(block * ROWS_PER_BLOCK + at);
         });
       }
       kept.push(withDeadRows(segment, rows));
+      await setImmediate();
     }
     this.segments = kept.filter(({ rows, deadRows }) => rows !== deadRows);
   }
 
   async add(reader: Reader, objects: readonly (Securable | undefined)[]): Promise<void> {
+    const owners = new Map<string, string>();
     for (const object of objects.filter(isSearchable)) {
-      const { id, name, kind, parentId = "" } = object;
-      this.#builder.add(
-        { id, name, kind, parentId },
-        await termsOf(reader, object, await columnTextOf(reader, object)),
-      );
+      const { id, name, kind, ownerId, parentId = "" } = object;
+      const owner = owners.get(ownerId) ?? (await nameOfPrincipal(reader, ownerId));
+      owners.set(ownerId, owner);
+      const columns = await columnTextOf(reader, object);
+      eachTerm(object, owner, columns, this.#builder.add({ id, name, kind, parentId }));
       if (this.#builder.bytes >= FULL_BYTES) await this.#writeSegment();
     }
     await setImmediate();
@@ -88,7 +118,7 @@ export class Revision {
       await this.#mergeSmallSegments();
       await this.#writeSegment();
     }
-    const value: Manifest = { segments: this.segments, rebuild };
+    const value: Manifest = { segments: this.segments, stale: this.#stale, rebuild };
     const kept = new Set(this.segments.map(({ id }) => id));
     const unused = [...this.before.segments.map(({ id }) => id), ...this.#written].filter((id) => !kept.has(id));
     const [key, guard] = [MANIFEST_KEY, this.#guard];
@@ -97,6 +127,7 @@ export class Revision {
       unused.length > 0
         ? { type: "put", key: this.#garbageKey, value: unused }
         : { type: "delete", key: this.#garbageKey },
+      ...this.#alongside,
       ...alongside,
     ]);
     return committed;

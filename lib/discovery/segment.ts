@@ -109,15 +109,31 @@ function rowBlockOf(rows: readonly Row[]): RowBlock {
   return { ids: rows.map(({ id }) => id), names: rows.map(({ name }) => name), placeOf, places };
 }
 
+/** Renumbers, sorts and takes distances, in place. */
+function asStored(postings: number[], renumbered: Int32Array): number[] {
+  for (let at = 0; at < postings.length; at++) {
+    const posting = postings[at] ?? 0;
+    postings[at] = ((renumbered[posting >> FIELD_BITS] ?? 0) << FIELD_BITS) | (posting & ALL_FIELDS);
+  }
+  if (postings.length === 1) return postings;
+  // A typed array sorts without a call for each comparison.
+  const sorted = new Int32Array(postings).sort();
+  for (let at = 0, previous = 0; at < sorted.length; previous = (sorted[at++] ?? 0) & ~ALL_FIELDS) {
+    postings[at] = (sorted[at] ?? 0) - previous;
+  }
+  return postings;
+}
+
 export class SegmentBuilder {
   readonly #rows: Row[] = [];
   readonly #postings = new Map<string, number[]>();
   /** Roughly what it will take in the store. */
   bytes = 0;
 
-  add(row: Row, terms: Iterable<readonly [string, number]>): void {
+  /** Returns what to call with each of the row's terms, before the next row is added. */
+  add(row: Row): (term: string, found: number) => void {
     const number = this.#addRow(row);
-    for (const [term, found] of terms) this.#post(term, number, found);
+    return (term, found) => this.#post(term, number, found);
   }
 
   /** Takes in the live rows of another segment. */
@@ -140,6 +156,7 @@ export class SegmentBuilder {
     }
   }
 
+  /** The builder is spent afterwards. */
   build(): BuiltSegment {
     const sorted = this.#rows.map((row, number) => ({ row, number })).sort((a, b) => compareRows(a.row, b.row));
     const renumbered = new Int32Array(sorted.length);
@@ -160,10 +177,7 @@ export class SegmentBuilder {
         blocks.set(termBlockKey(segment, firstTerms.push(term) - 1), block);
         room = TERM_BLOCK_BYTES;
       }
-      const postings = (this.#postings.get(term) ?? [])
-        .map((posting) => ((renumbered[posting >> FIELD_BITS] ?? 0) << FIELD_BITS) | (posting & ALL_FIELDS))
-        .sort((a, b) => a - b)
-        .map((posting, index, all) => posting - ((all[index - 1] ?? 0) & ~ALL_FIELDS));
+      const postings = asStored(this.#postings.get(term) ?? [], renumbered);
       block.terms.push(term);
       block.postings.push(postings);
       room -= term.length + 6 + 4 * postings.length;
@@ -179,8 +193,16 @@ export class SegmentBuilder {
   #post(term: string, row: number, found: number): void {
     const posting = (row << FIELD_BITS) | found;
     const postings = this.#postings.get(term);
-    if (postings) postings.push(posting);
-    else this.#postings.set(term, [posting]);
-    this.bytes += postings ? 4 : term.length + 10;
+    if (!postings) {
+      this.#postings.set(term, [posting]);
+      this.bytes += term.length + 10;
+      return;
+    }
+    const last = postings[postings.length - 1] ?? 0;
+    if (last >> FIELD_BITS === row) postings[postings.length - 1] = last | found;
+    else {
+      postings.push(posting);
+      this.bytes += 4;
+    }
   }
 }

@@ -2,6 +2,7 @@
 
 const MAX_WORD_LENGTH = 40;
 const ASCII = /^[ -~\n\r\t]*$/;
+const TOO_LONG = new RegExp(`[A-Za-z0-9]{${MAX_WORD_LENGTH + 1}}`);
 // Latin, Greek, Cyrillic, Hebrew and Arabic accents. In other scripts a mark is part of the spelling.
 const ACCENTS = /[\u0300-\u036f]|[\u0591-\u05bd]|[\u05c1\u05c2]|[\u064b-\u065f]|[\ufe00-\ufe0f]/g;
 /** Letters that Unicode does not take apart. */
@@ -38,20 +39,25 @@ function pairsOf(run: string, withLastAlone: boolean): string[] {
 }
 
 function split(text: string, forIndex: boolean): string[] {
-  const folded = fold(text);
-  const words = ASCII.test(folded)
-    ? (folded.match(/[a-z0-9]+/g) ?? [])
-    : (folded.match(/[\p{L}\p{N}\p{M}]+/gu) ?? []).flatMap((run) =>
-        run.split(UNSPACED).flatMap((part, index) => (index % 2 === 1 ? pairsOf(part, forIndex) : part || [])),
-      );
-  return words.map((word) => word.slice(0, MAX_WORD_LENGTH));
+  return (fold(text).match(/[\p{L}\p{N}\p{M}]+/gu) ?? [])
+    .flatMap((run) =>
+      run.split(UNSPACED).flatMap((part, index) => (index % 2 === 1 ? pairsOf(part, forIndex) : part || [])),
+    )
+    .map((word) => word.slice(0, MAX_WORD_LENGTH));
 }
 
 export const queryWords = (text: string): string[] => [...new Set(split(text, false))];
 
-/** `customerId2` gives itself, and also `customer`, `id` and `2`. */
+/** `customerId2` gives itself, and also `customer`, `id` and `2`. A word may come more than once. */
 export function wordsOf(text: string): string[] {
+  // Every new table's text passes through here, and Unicode's classes are several times slower.
+  if (ASCII.test(text) && !TOO_LONG.test(text)) {
+    const words: string[] = text.toLowerCase().match(/[a-z0-9]+/g) ?? [];
+    const parts = text.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+/g) ?? [];
+    if (parts.length > words.length) for (const part of parts) words.push(part.toLowerCase());
+    return words;
+  }
   const words = split(text, true);
-  const parted = /[^a-z_ ]/.test(text) ? text.replace(SEAMS, " ") : text;
-  return parted === text ? words : [...new Set([...words, ...split(parted, true)])];
+  const parted = text.replace(SEAMS, " ");
+  return parted === text ? words : [...words, ...split(parted, true)];
 }

@@ -2,9 +2,12 @@
 import { DAY, HOUR, SECOND } from "../model/clock.ts";
 import { ServiceError } from "../model/errors.ts";
 import { sameColumn } from "../model/names.ts";
+import type { Securable } from "../model/securable.ts";
+import type { StoragePath } from "../model/storage-path.ts";
+import { commitInBatches, type UnconditionalOperation } from "../store/batches.ts";
 import { prefixRange } from "../store/keys.ts";
 import { type Operation, type Partition, type Store, type StoredRecord, storeLimits } from "../store/store.ts";
-import { type Direction, distinctPairs, type Edge, type EdgeIdentity } from "./edge.ts";
+import { type Direction, distinctPairs, type Edge, type EdgeIdentity, pathEnd } from "./edge.ts";
 
 const lineagePartition: Partition = { container: "state", name: "lineage" };
 
@@ -22,10 +25,27 @@ const prefixOf = (direction: Direction, id?: string): string => `${direction[0]}
 const upKey = ({ source, target, origin }: EdgeIdentity): string => `u:${target.id}:${source.id}:${origin}`;
 const downKey = ({ source, target, origin }: EdgeIdentity): string => `d:${source.id}:${target.id}:${origin}`;
 
+/** With an origin, a key that exists while the principal has reported an edge at the path, so that a new table need not scan for one. */
+const pathPrefix = (path: StoragePath, byId: string): string => `p:${pathEnd(path, byId).id}:`;
+
 export const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 export async function readEdge(store: Store, edge: EdgeIdentity): Promise<Edge | undefined> {
   return (await store.read<Edge>(lineagePartition, [upKey(edge)]))[0]?.value;
+}
+
+export type AtPath = Securable & { readonly path: StoragePath };
+
+/** Those of the objects whose owner has reported lineage at their path. */
+export async function withReportedPaths(store: Store, objects: readonly AtPath[]): Promise<AtPath[]> {
+  const [any] = objects.length > 0 ? await store.scan(lineagePartition, { ...prefixRange("p:"), limit: 1 }) : [];
+  if (!any) return [];
+  const keys = objects.flatMap(({ path, ownerId }) => {
+    const start = pathPrefix(path, ownerId);
+    return [`${start}run`, `${start}declared`];
+  });
+  const records = await store.read(lineagePartition, keys);
+  return objects.filter((_, index) => records[2 * index] ?? records[2 * index + 1]);
 }
 
 export async function edgesOf(store: Store, direction: Direction, id: string, limit: number): Promise<Edge[]> {
@@ -103,9 +123,19 @@ function batchesFor(updates: readonly Update[], records: readonly (StoredRecord<
   return batches;
 }
 
+function pathMarksFor(operation: Operation): UnconditionalOperation[] {
+  if (operation.type !== "put") return [];
+  const { source, target, by, origin } = operation.value as Edge;
+  const { ttlSeconds } = operation;
+  return [source, target].flatMap((end) =>
+    end.type === "path" ? { type: "put", key: pathPrefix(end.name, by.id) + origin, value: 1, ttlSeconds } : [],
+  );
+}
+
 async function applySome(store: Store, updates: ReadonlyMap<string, Update>): Promise<void> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const batches = batchesFor([...updates.values()], await store.read<Edge>(lineagePartition, [...updates.keys()]));
+    await commitInBatches(store, lineagePartition, batches.flat().flatMap(pathMarksFor));
     const results = await Promise.all(batches.map((batch) => store.commit(lineagePartition, batch)));
     if (results.every(({ committed }) => committed)) return;
   }

@@ -52,7 +52,7 @@ const digest = (...parts: (string | undefined)[]): string => hash("sha256", JSON
 export const edgeId = ({ source, target, origin }: EdgeIdentity): string =>
   digest(source.id, target.id, origin).replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 
-export const objectEnd = ({ object }: Resolved): End => ({ type: "object", id: object.id });
+export const objectEnd = ({ object }: Pick<Resolved, "object">): End => ({ type: "object", id: object.id });
 
 // The first letter sorts these after catalog objects, and processes last, so a cut-off listing loses them first.
 export const pathEnd = (name: StoragePath, reporterId?: string): End => ({

@@ -4,6 +4,7 @@ import { readManifest, searchPartition } from "../../lib/discovery/index-store.t
 import { searchConsumer } from "../../lib/discovery/indexing.ts";
 import { rebuildStep } from "../../lib/discovery/rebuild.ts";
 import { Revision } from "../../lib/discovery/revision.ts";
+import { wordsOf } from "../../lib/discovery/words.ts";
 import { readLog } from "../../lib/metastore/log.ts";
 import { keys } from "../../lib/metastore/records.ts";
 import { HOUR } from "../../lib/model/clock.ts";
@@ -77,7 +78,7 @@ test("a slow indexer cannot put back what a faster one has replaced", async () =
   const old = await world.services.metastore.snapshot();
   await world.admin.patch("~/tables/prod.sales.t", { comment: "green" });
   await indexAll(world);
-  await slow.remove(new Set([table_id]));
+  await slow.supersede(new Set([table_id]));
   await slow.add(old, [await old.get(keys.object(table_id))]);
   expect(await slow.commit(undefined)).toBe(false);
   expect(await found(world.admin, "green")).toEqual(["prod.sales.t"]);
@@ -113,6 +114,42 @@ test("indexing writes few records, and a search reads few", async () => {
 
   expect(await ask(admin, { q: "ssn" })).toMatchObject({ total: 100, total_is_exact: false });
   expect(await ask(admin, { q: "ssn", max_results: 500 })).toMatchObject({ total: 150, total_is_exact: true });
+});
+
+test("a few edits and drops read no segment, and their old rows go once there are many", async () => {
+  const { admin, store } = world;
+  await createTables(300);
+  await indexAll(world);
+  const liveRows = async () =>
+    (await readManifest(world.services)).value.segments.reduce((sum, one) => sum + one.rows - (one.deadRows ?? 0), 0);
+
+  store.calls.length = 0;
+  await admin.patch("~/tables/prod.sales.t1", { new_name: "first" });
+  await indexAll(world);
+  await admin.delete("~/tables/prod.sales.t299");
+  await indexAll(world);
+  const reads = indexCalls().flatMap(({ method, keys }) => (method === "read" ? keys : []));
+  expect(reads.filter((key) => key.startsWith("s:"))).toEqual([]);
+  expect(await liveRows()).toBe(303);
+  expect(await found(admin, "first")).toEqual(["prod.sales.first"]);
+  expect(await found(admin, "t299")).toEqual([]);
+  expect(await ask(admin, { q: "ssn", max_results: 500 })).toMatchObject({ total: 299 });
+
+  await admin.patch("~/tables/prod.sales.t2", { comment: "third" });
+  await indexAll(world);
+  expect(await liveRows()).toBe(301);
+  expect(await found(admin, "first")).toEqual(["prod.sales.first"]);
+  expect(await found(admin, "third")).toEqual(["prod.sales.t2"]);
+});
+
+test("ASCII text, which has a quicker path, gives the same words as any other", () => {
+  const text = fc.string({ unit: fc.constantFrom(..."abAB12_ -"), maxLength: 12 });
+  fc.assert(
+    fc.property(text, (ascii) => {
+      expect(new Set(wordsOf(ascii))).toEqual(new Set(wordsOf(`${ascii}\u2014`)));
+    }),
+    { seed: 1, numRuns: 2000 },
+  );
 });
 
 test("search works through a rebuild, which mends a damaged index", async () => {

@@ -30,10 +30,8 @@ test("a prefix finds exactly the live rows that hold it, across blocks and after
   const first = new SegmentBuilder();
   for (const row of rows) {
     const name = vocabulary[row];
-    first.add(
-      { id: `${row}`, name, kind: "table", parentId: `${row % 9}` },
-      termsOf(row).map((term) => [term, 1 + (row % 127)]),
-    );
+    const post = first.add({ id: `${row}`, name, kind: "table", parentId: `${row % 9}` });
+    for (const term of termsOf(row)) post(term, 1 + (row % 127));
   }
   const built = first.build();
   const before = partsOf(built);
