@@ -40,6 +40,8 @@ export interface ListOptions {
   readonly recursive?: boolean;
   readonly limit?: number;
   readonly continuation?: string;
+  /** Passes over the names in the directory that sort before this one. */
+  readonly startFrom?: string;
 }
 
 export interface EntryPage {
