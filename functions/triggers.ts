@@ -74,7 +74,7 @@ export function registerTriggers(
 
   if (eventQueueUrl) {
     const queueName = String(eventQueueUrl.split("/").findLast(Boolean));
-    functions.storageQueue("queuedStorageEvents", { queueName, connection: "AzureWebJobsStorage", handler: onEvent });
+    functions.storageQueue("queuedStorageEvents", { queueName, connection: "EventStorage", handler: onEvent });
   }
 
   functions.timer("maintenance", {

@@ -9,14 +9,12 @@ param environmentName string
 @description('A region that offers the Flex Consumption plan. Choose the one that holds your data.')
 param location string
 
+// The preprovision hook sets these two. Without defaults, `azd up` would ask for them before it runs the hook.
 @description('The application id of the app registration.')
-@minLength(36)
-@maxLength(36)
-param clientId string
+param clientId string = ''
 
 @description('Object ids of the first admins, separated by commas.')
-@minLength(36)
-param admins string
+param admins string = ''
 
 @description('Existing storage accounts to govern.')
 param lakes lake[] = []
@@ -97,6 +95,12 @@ module host 'modules/host-storage.bicep' = {
   params: { suffix: suffix, location: location, privateNetwork: privateNetwork, principalId: service.principalId }
 }
 
+module eventStorage 'modules/event-storage.bicep' = {
+  scope: group
+  name: 'event-storage'
+  params: { suffix: suffix, location: location, privateNetwork: privateNetwork, principalId: service.principalId }
+}
+
 module managed 'modules/managed-storage.bicep' = {
   scope: group
   name: 'managed-storage'
@@ -134,6 +138,7 @@ module app 'modules/function-app.bicep' = {
     service: service
     storageIdentityIds: map(identities.outputs.storage, identity => identity.id)
     hostStorageName: host.outputs.name
+    eventStorageName: eventStorage.outputs.name
     insightsName: monitoring.outputs.insightsName
     subnetId: privateNetwork ? network.outputs.appSubnetId : ''
     maximumInstances: maximumInstances
@@ -169,7 +174,7 @@ module attached 'modules/attach-lake.bicep' = [
       principalId: identities.outputs.storage[index].principalId
       workspaceId: monitoring.outputs.workspaceId
       actionGroupId: monitoring.outputs.actionGroupId
-      hostStorageName: host.outputs.name
+      eventStorageName: eventStorage.outputs.name
       functionAppId: app.outputs.id
       throughQueue: privateNetwork
       subscribe: codeDeployed
@@ -190,6 +195,7 @@ module endpoints 'modules/private-endpoints.bicep' = if (privateNetwork) {
         { id: cosmos.outputs.id, group: 'Sql' }
         { id: vault.outputs.id, group: 'vault' }
         { id: changes.outputs.id, group: 'topic' }
+        { id: eventStorage.outputs.id, group: 'queue' }
       ],
       map(['blob', 'queue', 'table'], kind => { id: host.outputs.id, group: kind }),
       map(lakeIds, id => { id: id, group: 'blob' }),

@@ -32,11 +32,13 @@ var roles = {
 }
 
 @export()
-@description('What the host storage account holds.')
-var hostStorage = {
-  packages: 'packages'
+@description('The container of host storage that holds the deployed zip.')
+var packageContainer = 'packages'
+
+@export()
+var eventStorage = {
   deadLetters: 'dead-letters'
-  eventQueue: 'storage-events'
+  queue: 'storage-events'
 }
 
 @export()

@@ -1,4 +1,4 @@
-import { groupOf, hostStorage, lake, nameOf, roles, subscriptionOf } from '../shared.bicep'
+import { groupOf, lake, nameOf, roles, subscriptionOf } from '../shared.bicep'
 
 param suffix string
 param location string
@@ -8,7 +8,7 @@ param account lake
 param principalId string
 param workspaceId string
 param actionGroupId string
-param hostStorageName string
+param eventStorageName string
 param functionAppId string
 param throughQueue bool
 param subscribe bool
@@ -27,51 +27,22 @@ module topic 'lake-topic.bicep' = {
   params: { suffix: suffix, account: account, location: access.outputs.location, actionGroupId: actionGroupId }
 }
 
-resource host 'Microsoft.Storage/storageAccounts@2023-05-01' existing = {
-  name: hostStorageName
+resource eventStorage 'Microsoft.Storage/storageAccounts@2023-05-01' existing = {
+  name: eventStorageName
+}
 
-  resource blobs 'blobServices' existing = {
-    name: 'default'
-
-    resource deadLetters 'containers' existing = {
-      name: hostStorage.deadLetters
+// Event Grid refuses a subscription if these roles are only on the container and the queue.
+resource delivery 'Microsoft.Authorization/roleAssignments@2022-04-01' = [
+  for role in [roles.storageBlobDataContributor, roles.storageQueueDataMessageSender]: {
+    scope: eventStorage
+    name: guid(eventStorage.id, account.id, role)
+    properties: {
+      principalId: topic.outputs.principalId
+      principalType: 'ServicePrincipal'
+      roleDefinitionId: subscriptionResourceId('Microsoft.Authorization/roleDefinitions', role)
     }
   }
-
-  resource queues 'queueServices' existing = {
-    name: 'default'
-
-    resource events 'queues' existing = {
-      name: hostStorage.eventQueue
-    }
-  }
-}
-
-resource deadLettering 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
-  scope: host::blobs::deadLetters
-  name: guid(host::blobs::deadLetters.id, account.id)
-  properties: {
-    principalId: topic.outputs.principalId
-    principalType: 'ServicePrincipal'
-    roleDefinitionId: subscriptionResourceId(
-      'Microsoft.Authorization/roleDefinitions',
-      roles.storageBlobDataContributor
-    )
-  }
-}
-
-resource queueing 'Microsoft.Authorization/roleAssignments@2022-04-01' = if (throughQueue) {
-  scope: host::queues::events
-  name: guid(host::queues::events.id, account.id)
-  properties: {
-    principalId: topic.outputs.principalId
-    principalType: 'ServicePrincipal'
-    roleDefinitionId: subscriptionResourceId(
-      'Microsoft.Authorization/roleDefinitions',
-      roles.storageQueueDataMessageSender
-    )
-  }
-}
+]
 
 module events 'lake-subscription.bicep' = if (subscribe) {
   scope: resourceGroup(subscriptionOf(account.id), groupOf(account.id))
@@ -80,11 +51,11 @@ module events 'lake-subscription.bicep' = if (subscribe) {
     suffix: suffix
     topicName: topic.outputs.name
     containers: account.?containers ?? []
-    hostStorageId: host.id
+    eventStorageId: eventStorage.id
     functionAppId: functionAppId
     throughQueue: throughQueue
   }
-  dependsOn: [deadLettering, queueing]
+  dependsOn: [delivery]
 }
 
 func regionName(text string) string => toLower(replace(text, ' ', ''))

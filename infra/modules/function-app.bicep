@@ -1,10 +1,11 @@
-import { hostStorage } from '../shared.bicep'
+import { eventStorage, packageContainer } from '../shared.bicep'
 
 param suffix string
 param location string
 param service { id: string, clientId: string, principalId: string }
 param storageIdentityIds string[]
 param hostStorageName string
+param eventStorageName string
 param insightsName string
 param maximumInstances int
 param alwaysReadyInstances int
@@ -34,6 +35,15 @@ resource plan 'Microsoft.Web/serverfarms@2023-12-01' = {
 var name = 'lakewarden-${suffix}'
 var url = 'https://${name}.azurewebsites.net'
 
+var queueService = 'https://${eventStorageName}.queue.${environment().suffixes.storage}'
+
+var queueSettings = {
+  LAKEWARDEN_EVENT_QUEUE_URL: '${queueService}/${eventStorage.queue}'
+  EventStorage__queueServiceUri: queueService
+  EventStorage__credential: 'managedidentity'
+  EventStorage__clientId: service.clientId
+}
+
 var appSettings = {
   ...settings
   LAKEWARDEN_PUBLIC_URL: url
@@ -41,9 +51,7 @@ var appSettings = {
   LAKEWARDEN_SERVICE_IDENTITY: service.id
   LAKEWARDEN_SERVICE_IDENTITY_CLIENT_ID: service.clientId
   LAKEWARDEN_STORAGE_IDENTITIES: join(storageIdentityIds, ',')
-  ...(privateNetwork
-    ? { LAKEWARDEN_EVENT_QUEUE_URL: '${host.properties.primaryEndpoints.queue}${hostStorage.eventQueue}' }
-    : {})
+  ...(privateNetwork ? queueSettings : {})
   AzureWebJobsStorage__accountName: host.name
   AzureWebJobsStorage__credential: 'managedidentity'
   AzureWebJobsStorage__clientId: service.clientId
@@ -76,7 +84,7 @@ resource site 'Microsoft.Web/sites@2023-12-01' = {
       deployment: {
         storage: {
           type: 'blobContainer'
-          value: '${host.properties.primaryEndpoints.blob}${hostStorage.packages}'
+          value: '${host.properties.primaryEndpoints.blob}${packageContainer}'
           authentication: { type: 'UserAssignedIdentity', userAssignedIdentityResourceId: service.id }
         }
       }

@@ -1,4 +1,4 @@
-import { hostStorage, roles } from '../shared.bicep'
+import { packageContainer, roles } from '../shared.bicep'
 
 param suffix string
 param location string
@@ -14,8 +14,7 @@ module account 'storage-account.bicep' = {
     location: location
     privateNetwork: privateNetwork
     hierarchical: false
-    containers: [hostStorage.packages, hostStorage.deadLetters]
-    queues: [hostStorage.eventQueue]
+    containers: [packageContainer]
     grants: map(
       [roles.storageBlobDataOwner, roles.storageQueueDataContributor, roles.storageTableDataContributor],
       role => { principalId: principalId, role: role }

@@ -1,11 +1,11 @@
-import { groupOf, hostStorage, nameOf, subscriptionOf } from '../shared.bicep'
+import { eventStorage, groupOf, nameOf, subscriptionOf } from '../shared.bicep'
 
 param suffix string
 param topicName string
 
 @description('Empty for the whole account.')
 param containers string[]
-param hostStorageId string
+param eventStorageId string
 param functionAppId string
 
 @description('Event Grid cannot call a function behind a private endpoint.')
@@ -43,7 +43,7 @@ resource events 'Microsoft.EventGrid/systemTopics/eventSubscriptions@2022-06-15'
           identity: { type: 'SystemAssigned' }
           destination: {
             endpointType: 'StorageQueue'
-            properties: { resourceId: hostStorageId, queueName: hostStorage.eventQueue }
+            properties: { resourceId: eventStorageId, queueName: eventStorage.queue }
           }
         }
       : null
@@ -51,7 +51,7 @@ resource events 'Microsoft.EventGrid/systemTopics/eventSubscriptions@2022-06-15'
       identity: { type: 'SystemAssigned' }
       deadLetterDestination: {
         endpointType: 'StorageBlob'
-        properties: { resourceId: hostStorageId, blobContainerName: hostStorage.deadLetters }
+        properties: { resourceId: eventStorageId, blobContainerName: eventStorage.deadLetters }
       }
     }
     filter: {

@@ -1,6 +1,5 @@
 // Sets up Entra ID for the current azd environment. azd runs it before and after each provision.
 import { execFileSync } from "node:child_process";
-import { AzureDeveloperCliCredential } from "@azure/identity";
 import { decodeJwt } from "jose";
 import { describeError } from "../../lib/model/logger.ts";
 import { connectGraph } from "./graph.ts";
@@ -12,8 +11,8 @@ const azd = (...args: string[]): string => execFileSync("azd", args, { encoding:
 
 try {
   const values: Record<string, string> = JSON.parse(azd("env", "get-values", "--output", "json"));
-  const credential = new AzureDeveloperCliCredential({ tenantId: values.AZURE_TENANT_ID });
-  const { token } = await credential.getToken(`${GRAPH}/.default`);
+  // Run in the project, azd gives a token for the tenant of the environment's subscription, not the user's home tenant.
+  const { token } = JSON.parse(azd("auth", "token", "--scope", `${GRAPH}/.default`, "--output", "json"));
   await setUpEntra(connectGraph(`${GRAPH}/v1.0/`, token), {
     name: String(values.AZURE_ENV_NAME),
     operatorId: String(decodeJwt(token).oid),

@@ -27,7 +27,7 @@ const containers = only("DocumentDB/databaseAccounts/sqlDatabases/containers");
 const site = only("Web/sites");
 
 test("it gives the app only settings that the code reads, and all that production needs", () => {
-  const text = JSON.stringify([main.resources.app.properties.parameters.settings, site.properties.siteConfig]);
+  const text = JSON.stringify([main.resources.app.properties.parameters.settings, site]);
   const given = new Set(text.match(/LAKEWARDEN_[A-Z_]+/g));
   expect([...given].filter((name) => !settingNames.includes(name))).toEqual([]);
 
@@ -69,24 +69,38 @@ test("its indexes serve every query that the store sends", async () => {
 
 test("its subscriptions and alerts name functions, and a queue, that the app registers", () => {
   const { properties, variables } = only("EventGrid/systemTopics/eventSubscriptions");
-  const { eventQueue } =
-    Object.entries(variables).find(([name]) => name.endsWith("hostStorage"))?.[1] ?? variables.hostStorage;
+  const [, { queue }] = Object.entries(variables).find(([name]) => name.endsWith("eventStorage"));
   const registered = {};
   const record = (kind) => (name, options) => Object.assign(registered, { [kind]: { name, ...options } });
   const functions = Object.fromEntries(
     ["http", "eventGrid", "storageQueue", "timer"].map((kind) => [kind, record(kind)]),
   );
-  registerTriggers(functions, { eventQueueUrl: `https://host.queue.core.windows.net/${eventQueue}` });
+  registerTriggers(functions, { eventQueueUrl: `https://events.queue.core.windows.net/${queue}` });
 
   expect(registered.eventGrid.name).toBe(variables.functionName);
   expect(registered.storageQueue.queueName).toBe("storage-events");
-  expect(JSON.stringify(site.properties.siteConfig)).toContain(`${registered.storageQueue.connection}__accountName`);
+  expect(site.variables.queueService).toContain("eventStorageName");
+  expect(JSON.stringify(site)).toContain(`${registered.storageQueue.connection}__queueServiceUri`);
   expect(properties.deadLetterWithResourceIdentity.deadLetterDestination.endpointType).toBe("StorageBlob");
 
   const [errors, stopped, failing] = only("Insights/scheduledQueryRules").variables.logAlerts;
   expect(errors.query).toContain(`operation_Name == '${registered.http.name}'`);
   expect(readFileSync("lib/service/upkeep.ts", "utf8")).toContain(`"${/has '(.*)'/.exec(failing.query)[1]}"`);
   expect(readFileSync("functions/triggers.ts", "utf8")).toContain(`"${/has '(.*)'/.exec(stopped.query)[1]}"`);
+});
+
+test("Event Grid's roles are on the whole of an account, and not on the one that holds the code", () => {
+  const grants = all("Authorization/roleAssignments").filter(({ properties }) =>
+    /'topic'/.test(properties.principalId),
+  );
+  expect(grants.map(({ scope }) => scope)).toEqual([
+    "[format('Microsoft.Storage/storageAccounts/{0}', parameters('eventStorageName'))]",
+  ]);
+});
+
+test("azd asks for nothing that its hook would set later", () => {
+  const asked = Object.keys(main.parameters).filter((name) => main.parameters[name].defaultValue === undefined);
+  expect(asked).toEqual(["environmentName", "location"]);
 });
 
 test("the store is strongly consistent and backed up, and nothing accepts a key", () => {
@@ -96,6 +110,7 @@ test("the store is strongly consistent and backed up, and nothing accepts a key"
     disableLocalAuth: true,
   });
   expect(all("Storage/storageAccounts").map(({ properties }) => properties.allowSharedKeyAccess)).toEqual([
+    false,
     false,
     false,
   ]);
