@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { invalid } from "../model/errors.ts";
+import { hasCode, invalid } from "../model/errors.ts";
 import type { DirectoryEntry, PrincipalKind } from "../model/principal.ts";
 import type { Directory } from "./directory.ts";
 import { type Graph, MAX_PAGE_SIZE, odataText, withQuery } from "./graph.ts";
@@ -59,7 +59,7 @@ export function createGraphDirectory(graph: Graph, memberships: SharedCache<Read
     const found: DirectoryEntry[] = [];
     for (let start = 0; start < wanted.length; start += MAX_IDS_PER_CALL) {
       const body = { ids: wanted.slice(start, start + MAX_IDS_PER_CALL), types };
-      found.push(...entriesOf(await graph.list("/directoryObjects/getByIds", graphObject, body)));
+      found.push(...entriesOf(await graph.list("/directoryObjects/getByIds", graphObject, { body })));
     }
     return found;
   }
@@ -69,6 +69,20 @@ export function createGraphDirectory(graph: Graph, memberships: SharedCache<Read
     const conditions = [kind === "group" && "securityEnabled eq true", prefix && `(${named})`].filter(Boolean);
     const path = pathOf(kind, conditions.length > 0 ? { $filter: conditions.join(" and "), $top } : { $top });
     return entriesOf((await graph.get(path, z.object({ value: z.array(graphObject) }))).value, kind);
+  }
+
+  /** Graph v1.0 leaves service principals out of a group's members, unless they are asked for by type. */
+  async function servicePrincipalsIn(members: string): Promise<DirectoryEntry[]> {
+    const query = { $select: kinds.service_principal.select, $count: "true", $top: MAX_PAGE_SIZE };
+    const path = withQuery(`${members}/microsoft.graph.servicePrincipal`, query);
+    try {
+      const found = await graph.list(path, graphObject, { headers: { ConsistencyLevel: "eventual" } });
+      return entriesOf(found, "service_principal");
+    } catch (error) {
+      // A Microsoft 365 group can hold none, and refuses the question.
+      if (hasCode(error, "INTERNAL") && error.details.reason === "Request_UnsupportedQuery") return [];
+      throw error;
+    }
   }
 
   return {
@@ -102,8 +116,12 @@ export function createGraphDirectory(graph: Graph, memberships: SharedCache<Read
 
     async membersOf(groupId) {
       const query = { $select: "id,displayName,userPrincipalName,appId,securityEnabled", $top: MAX_PAGE_SIZE };
-      const path = withQuery(`/groups/${checkedId(groupId)}/transitiveMembers`, query);
-      return entriesOf(await graph.list(path, graphObject));
+      const members = `/groups/${checkedId(groupId)}/transitiveMembers`;
+      const [listed, applications] = await Promise.all([
+        graph.list(withQuery(members, query), graphObject),
+        servicePrincipalsIn(members),
+      ]);
+      return [...new Map([...entriesOf(listed), ...applications].map((entry) => [entry.id, entry])).values()];
     },
   };
 }

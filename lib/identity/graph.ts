@@ -11,11 +11,17 @@ export const MAX_PAGE_SIZE = 999;
 /** Half a million entries: past any real directory listing, and the end of a loop of next links. */
 const MAX_PAGES = 500;
 
+interface Sent {
+  /** Makes the first request a POST. */
+  readonly body?: object;
+  readonly headers?: Record<string, string>;
+}
+
 /** Failures are `ServiceError`s whose `reason`, when Graph refused for good, is Graph's error code. */
 export interface Graph {
   get<T>(path: string, shape: z.ZodType<T>): Promise<T>;
-  /** Every page of a collection. With a body, the first page is a POST. */
-  list<T>(path: string, item: z.ZodType<T>, body?: object): Promise<T[]>;
+  /** Every page of a collection. */
+  list<T>(path: string, item: z.ZodType<T>, sent?: Sent): Promise<T[]>;
 }
 
 export interface GraphOptions {
@@ -82,10 +88,10 @@ export function createGraph(options: GraphOptions): Graph {
   // Graph counts refused calls against the quota too.
   let throttledUntil = 0;
 
-  async function call<T>(path: string, shape: z.ZodType<T>, body?: object): Promise<T> {
+  async function call<T>(path: string, shape: z.ZodType<T>, { body, headers = {} }: Sent = {}): Promise<T> {
     if (clock() < throttledUntil) throw throttled("Microsoft Graph", Math.ceil((throttledUntil - clock()) / SECOND));
     client ??= connect(options);
-    const request = (await client).api(path);
+    const request = (await client).api(path).headers(headers);
     const answer: unknown = await (body ? request.post(body) : request.get()).catch((error: GraphError) => {
       if (error.statusCode === 429) throttledUntil = clock() + (retryAfterOf(error.headers) ?? 1) * SECOND;
       logger.warn({ status: error.statusCode, error: describeError(error) }, "A Microsoft Graph call failed");
@@ -98,17 +104,17 @@ export function createGraph(options: GraphOptions): Graph {
 
   return {
     get: call,
-    async list<T>(path: string, item: z.ZodType<T>, body?: object) {
+    async list<T>(path: string, item: z.ZodType<T>, sent: Sent = {}) {
       const shape = z.object({ value: z.array(item), "@odata.nextLink": z.string().nullish() });
       const pages: T[][] = [];
-      let page = await call(path, shape, body);
+      let page = await call(path, shape, sent);
       while (pages.push(page.value) < MAX_PAGES) {
         const next = page["@odata.nextLink"];
         if (!next) return pages.flat();
         if (!next.startsWith(`${graphUrl}/`)) {
           throw new ServiceError("INTERNAL", `Microsoft Graph named a next page outside ${graphUrl}.`);
         }
-        page = await call(next, shape);
+        page = await call(next, shape, { headers: sent.headers });
       }
       throw new ServiceError("QUOTA_EXCEEDED", `A listing from Microsoft Graph runs past ${MAX_PAGES} pages.`);
     },

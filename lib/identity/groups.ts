@@ -23,7 +23,7 @@ const container = z
 
 async function fetchGroups(graph: Graph, path: string): Promise<string[]> {
   try {
-    return await graph.list(`${path}/getMemberGroups`, objectId, { securityEnabledOnly: true });
+    return await graph.list(`${path}/getMemberGroups`, objectId, { body: { securityEnabledOnly: true } });
   } catch (error) {
     if (!hasCode(error, "INTERNAL") || error.details.reason !== "Directory_ResultSizeLimitExceeded") throw error;
   }

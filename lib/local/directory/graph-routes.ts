@@ -63,6 +63,9 @@ export function graphRoutes(state: DirectoryState): Hono {
     return object && isIn(c, object) ? answer(c, object) : notFound(c);
   };
 
+  const membersOf = (group: TenantObject, areApplications: boolean): TenantObject[] =>
+    state.tenant.membersOf(group).filter(({ type }) => (type === "servicePrincipal") === areApplications);
+
   async function memberGroups(c: Context, member: TenantObject): Promise<Response> {
     const { securityEnabledOnly } = z.object({ securityEnabledOnly: z.boolean() }).parse(await c.req.json());
     const groups = state.tenant.groupsOf(member).filter((group) => group.securityEnabled || !securityEnabledOnly);
@@ -87,7 +90,16 @@ export function graphRoutes(state: DirectoryState): Hono {
     )
     .get(
       `/${COLLECTION}/:id/transitiveMembers`,
-      onObject((c, group) => page(c, state.tenant.membersOf(group))),
+      // As in Graph v1.0, service principals are listed only by the next route.
+      onObject((c, group) => page(c, membersOf(group, false))),
+    )
+    .get(
+      `/${COLLECTION}/:id/transitiveMembers/microsoft.graph.servicePrincipal`,
+      onObject((c, group) =>
+        c.req.header("consistencylevel") === "eventual" && c.req.query("$count") === "true"
+          ? page(c, membersOf(group, true))
+          : c.json(azureError("Request_UnsupportedQuery", "A cast needs ConsistencyLevel and $count."), 400),
+      ),
     )
     .get(`/${COLLECTION}`, (c) => {
       const objects = filterObjects(state.tenant, c.req.query("$filter") ?? "")?.filter((object) => isIn(c, object));
