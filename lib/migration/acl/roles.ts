@@ -24,7 +24,7 @@ const bypasses = [
 
 const assignment = z.object({
   principalId: z.string(),
-  roleDefinitionId: z.string().startsWith("/"),
+  roleDefinitionId: z.string().transform((id) => id.slice(id.lastIndexOf("/") + 1)),
   scope: z.string(),
   condition: z.string().nullish(),
 });
@@ -56,8 +56,10 @@ export interface Bypasses {
 const matches = (wildcards: readonly string[], operation: string): boolean =>
   wildcards.some((one) => new RegExp(`^${one.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*")}$`, "i").test(operation));
 
-async function readRole(manage: Manage, id: string): Promise<Pick<Bypass, "role" | "allows">> {
-  const { roleName, permissions } = definition.parse(await manage("GET", `${id}?${API_VERSION}`)).properties;
+/** An assignment names its role at the subscription, which a Reader of one account may not read. */
+async function readRole(manage: Manage, scope: string, guid: string): Promise<Pick<Bypass, "role" | "allows">> {
+  const path = `${scope}/providers/Microsoft.Authorization/roleDefinitions/${guid}?${API_VERSION}`;
+  const { roleName, permissions } = definition.parse(await manage("GET", path)).properties;
   const given = bypasses.filter(({ isData, operation }) =>
     permissions.some(
       (one) =>
@@ -78,7 +80,7 @@ async function listBypasses(manage: Manage, scope: string): Promise<Omit<Bypass,
     if (!reply) throw failedPrecondition(`Azure does not know ${scope}.`);
     const page = assignmentPage.parse(reply);
     for (const { roleDefinitionId, condition, ...rest } of page.value.map(({ properties }) => properties)) {
-      const role = roles.get(roleDefinitionId) ?? (await readRole(manage, roleDefinitionId));
+      const role = roles.get(roleDefinitionId) ?? (await readRole(manage, scope, roleDefinitionId));
       roles.set(roleDefinitionId, role);
       if (role.allows.length > 0) found.push({ ...rest, ...role, condition: condition ?? undefined });
     }

@@ -213,11 +213,14 @@ test("roles that reach the data are listed, or are said to be unreadable", async
   });
 
   const account = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Storage/storageAccounts/devstoreaccount1";
-  const list = `${account}/blobServices/default/containers/${site.name}/providers/Microsoft.Authorization/roleAssignments`;
+  // A Reader of the account can ask nothing above it.
+  const authorization = `${account}/blobServices/default/containers/${site.name}/providers/Microsoft.Authorization`;
+  const list = `${authorization}/roleAssignments`;
+  const definition = (name) => `${authorization}/roleDefinitions/${name}?api-version=2022-04-01`;
   const assigned = (role) => ({
     properties: {
       principalId: world.directory.idOf(ANA),
-      roleDefinitionId: `/${role}`,
+      roleDefinitionId: `/subscriptions/s/providers/Microsoft.Authorization/roleDefinitions/${role}`,
       scope: account,
       condition: null,
     },
@@ -229,9 +232,9 @@ test("roles that reach the data are listed, or are said to be unreadable", async
       nextLink: "https://example.com/?next",
     },
     [`${list}?next`]: { value: [assigned("contributor")] },
-    "/reader?api-version=2022-04-01": role("Reader", { actions: ["*/read"] }),
-    "/data?api-version=2022-04-01": role("Data", { dataActions: ["Microsoft.Storage/*/blobs/read"] }),
-    "/contributor?api-version=2022-04-01": role("Contributor", {
+    [definition("reader")]: role("Reader", { actions: ["*/read"] }),
+    [definition("data")]: role("Data", { dataActions: ["Microsoft.Storage/*/blobs/read"] }),
+    [definition("contributor")]: role("Contributor", {
       actions: ["*"],
       notActions: ["Microsoft.Authorization/*/Write"],
     }),
