@@ -25,23 +25,29 @@ function notModified(call: Call, node: Node): Reply | undefined {
   return unmet && { status: 304, headers: versionHeaders(node) };
 }
 
+/** A SAS can say how a browser is to treat the file. */
+function fileHeaders(call: Call, node: Node): Record<string, string | number> {
+  const disposition = call.caller.sas && call.query.get("rscd");
+  return { ...propertyHeaders(node), ...(disposition && { "content-disposition": disposition }) };
+}
+
 export function getProperties(call: Call): Reply {
   if (call.query.has("action")) call.caller.requireReach(call.address);
   else call.caller.require(call.address, READ);
   const node = call.tree.get(call.address);
-  return notModified(call, node) ?? { status: 200, headers: propertyHeaders(node) };
+  return notModified(call, node) ?? { status: 200, headers: fileHeaders(call, node) };
 }
 
 function contentReply(call: Call, node: Node): Reply & { start: number; length: number } {
   // Azure has no suffix ranges, and ignores a range that it cannot read.
   const [, first, last] = /^bytes=(\d+)-(\d*)$/.exec(header(call, "x-ms-range") ?? header(call, "range") ?? "") ?? [];
-  if (first === undefined) return { status: 200, headers: propertyHeaders(node), start: 0, length: node.size };
+  if (first === undefined) return { status: 200, headers: fileHeaders(call, node), start: 0, length: node.size };
   const start = Number(first);
   const end = Math.min(last ? Number(last) : node.size, node.size - 1);
   if (start > end) refuse("InvalidRange", "The range specified is invalid for the current size of the resource.");
   const length = end - start + 1;
   const headers = {
-    ...propertyHeaders(node),
+    ...fileHeaders(call, node),
     "content-length": length,
     "content-range": `bytes ${start}-${end}/${node.size}`,
   };
