@@ -6,6 +6,7 @@ import type { LogEntry } from "../metastore/log.ts";
 import { findEvenIfDropped, indexed } from "../metastore/lookup.ts";
 import type { Consumer } from "../metastore/outbox.ts";
 import { keys, OBJECT_PREFIX } from "../metastore/records.ts";
+import { NO_COLUMNS } from "../model/packed-columns.ts";
 import { droppedLevelOf, isKind, type Resolved, type Securable } from "../model/securable.ts";
 import type { Store } from "../store/store.ts";
 import { type End, objectEnd, pathEnd } from "./edge.ts";
@@ -66,7 +67,7 @@ async function followTable(services: Services, before: Securable | undefined, no
   if (now.spec.bindings) return redrawView(services, id);
   if (!isTable(before) || isDeepStrictEqual(before.spec.columns, now.spec.columns)) return;
   const snapshot = await metastore.snapshot();
-  if (before.spec.columns !== "[]") {
+  if (before.spec.columns !== NO_COLUMNS) {
     const table = await findEvenIfDropped(snapshot, id);
     // A purge takes a wide table's columns with it.
     if (table && !droppedLevelOf(table)?.object.dropped?.purging) await followRenames(store, snapshot, before, now);
