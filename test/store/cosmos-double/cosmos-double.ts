@@ -55,7 +55,7 @@ export async function startCosmosDouble(options: CosmosDoubleOptions = {}) {
   );
   const faults: Fault[] = [];
   const counts: Partial<Record<RequestKind, number>> = {};
-  const charged = { requestUnits: 0 };
+  const charged = { requestUnits: 0, audit: 0 };
   let pages = 0;
 
   function isAuthorized({ method = "", headers }: IncomingMessage, path: string[]): boolean {
@@ -125,6 +125,7 @@ export async function startCosmosDouble(options: CosmosDoubleOptions = {}) {
     if (fault?.reset) return void response.destroy();
     const charge = (answer.charge ?? 0).toFixed(2);
     charged.requestUnits += Number(charge);
+    if (path[3] === "audit") charged.audit += Number(charge);
     response.writeHead(answer.status, {
       "content-type": "application/json",
       "x-ms-request-charge": charge,
@@ -146,6 +147,7 @@ export async function startCosmosDouble(options: CosmosDoubleOptions = {}) {
     containers,
     /** Requests received, by kind. */
     counts,
+    /** In all, and for the audit container. */
     charged,
     inject: (fault: Fault) => void faults.push({ ...fault }),
     async close(): Promise<void> {
