@@ -3,7 +3,7 @@ import { requireFiles } from "../broker/credentials.ts";
 import type { Call } from "../call/call.ts";
 import type { Job } from "../jobs/job.ts";
 import { MINUTE, SECOND } from "../model/clock.ts";
-import { ServiceError } from "../model/errors.ts";
+import { failedPrecondition, ServiceError } from "../model/errors.ts";
 import { isKind } from "../model/securable.ts";
 import { openCursor, sealCursor } from "../store/cursor.ts";
 import { prefixRange } from "../store/keys.ts";
@@ -51,17 +51,27 @@ export interface ChangePage {
   readonly hasMore: boolean;
 }
 
-/** A cursor is the version to read next, and how many of its changes have been read. */
+/** A restore takes the feed back and numbers other changes alike, so a cursor holds for one epoch. */
+const epochOf = ({ services }: Call): string => services.metastore.latest().timeline.epoch.slice(0, 8);
+
+/** The version to read next, and how many of its changes have been read. */
+function positionOf(call: Call, listing: string, cursor: string): number[] {
+  const [epoch, ...position] = openCursor(listing, cursor, /^(\w{1,8})\.(\d{1,15})\.(\d{1,3})$/);
+  if (epoch === epochOf(call)) return position.map(Number);
+  throw failedPrecondition("The metastore has been restored since this cursor was issued. Start again without one.");
+}
+
 export async function readChanges(call: Call, target: Tracked, { limit, cursor }: Paging): Promise<ChangePage> {
   const partition = partitionOf(rootFor(target));
   const listing = `changes ${partition.name}`;
-  let [version = 0, offset = 0] = cursor ? openCursor(listing, cursor, /^(\d{1,15})\.(\d{1,3})$/).map(Number) : [];
+  let [version = 0, offset = 0] = cursor ? positionOf(call, listing, cursor) : [];
+  const epoch = epochOf(call);
   if (!cursor && isKind(target, "external_location")) await follow(call.services, target);
   const areVisible = visibilityIn(call, target);
   const changes: FileChange[] = [];
   const page = (hasMore: boolean): ChangePage => ({
     changes,
-    cursor: sealCursor(listing, `${version}.${offset}`),
+    cursor: sealCursor(listing, `${epoch}.${version}.${offset}`),
     hasMore,
   });
 
