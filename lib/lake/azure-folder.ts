@@ -52,7 +52,7 @@ async function listOwned(
   const page = await visit("list", directory, async (clients, place) => {
     const pages = clients
       .fileSystem(place)
-      .listPaths({ path: place.path || undefined, recursive: options.recursive })
+      .listPaths({ path: place.path || undefined, recursive: options.recursive, startFrom: options.startFrom })
       .byPage({ maxPageSize: options.limit, continuationToken: options.continuation || undefined });
     for await (const first of pages) return first;
     return undefined;
