@@ -4,8 +4,9 @@ import type { JobStep } from "../jobs/job.ts";
 import { findEvenIfDropped } from "../metastore/lookup.ts";
 import type { Consumer } from "../metastore/outbox.ts";
 import type { Reader } from "../metastore/reader.ts";
-import { OBJECT_PREFIX } from "../metastore/records.ts";
+import { keys, OBJECT_PREFIX } from "../metastore/records.ts";
 import { DAY } from "../model/clock.ts";
+import { NO_COLUMNS } from "../model/packed-columns.ts";
 import { droppedLevelOf, isKind, type Securable, titleOf } from "../model/securable.ts";
 import { azurePlaceOf, type StoragePath } from "../model/storage-path.ts";
 import { commitInBatches } from "../store/batches.ts";
@@ -114,6 +115,12 @@ export const forgetStep =
 const wantsEvents = (object: Securable | undefined): boolean =>
   object?.kind === "external_location" && "fileEvents" in object.spec && object.spec.fileEvents === true;
 
+const isTracked = ({ kind }: Securable): boolean => kind === "volume" || kind === "external_location";
+
+/** Most new objects are tables that have their columns, which spares them a lookup of their ancestors and grants. */
+const mayNeedWork = (created: Securable | undefined): boolean =>
+  created !== undefined && (isTracked(created) || ("columns" in created.spec && created.spec.columns === NO_COLUMNS));
+
 async function onChanged(
   services: Services,
   reader: Reader,
@@ -121,8 +128,7 @@ async function onChanged(
   before: Securable | undefined,
   version: number,
 ): Promise<void> {
-  const isTracked = before?.kind === "volume" || before?.kind === "external_location";
-  if (before && !isTracked) return;
+  if (!(before ? isTracked(before) : mayNeedWork(await reader.get(keys.object(id))))) return;
   const target = await findEvenIfDropped(reader, id);
   const enqueue = (type: string, title: string, input: object) =>
     services.jobs.enqueue({ id: `${type}-${id}-${version}`, type, title, input, ownerId: target?.object.ownerId });
@@ -134,7 +140,7 @@ async function onChanged(
     await enqueue(SUBSCRIBE_JOB, `Set up file events for ${(target?.object ?? before)?.name}`, { id });
   }
   // Its first commit may have been announced while it was being registered.
-  if (followsItsLog(target) && target.object.spec.columns === "[]") {
+  if (followsItsLog(target) && target.object.spec.columns === NO_COLUMNS) {
     await enqueue(REFRESH_JOB, `Read the columns of ${titleOf(target)}`, { id });
   }
   if (!isKind(target, "volume", "external_location")) return;
@@ -149,10 +155,11 @@ async function onChanged(
 export const followChanges =
   (services: Services): Consumer =>
   async (entries) => {
-    const snapshot = await services.metastore.snapshot();
     const objects = entries.flatMap(({ before, version }) =>
       before.filter(([key]) => key.startsWith(OBJECT_PREFIX)).map(([key, object]) => ({ key, object, version })),
     );
+    if (objects.length === 0) return;
+    const snapshot = await services.metastore.snapshot();
     await inParallel(objects, ({ key, object, version }) =>
       onChanged(services, snapshot, key.slice(OBJECT_PREFIX.length), object as Securable | undefined, version),
     );
