@@ -1,8 +1,9 @@
 // Azure cannot recall a SAS, so whatever takes access away reports those that still work.
 import type { Scope } from "../call/scope.ts";
+import { findEvenIfDropped } from "../metastore/lookup.ts";
 import type { AuditEvent } from "../model/audit-event.ts";
 import { HOUR } from "../model/clock.ts";
-import type { Resolved } from "../model/securable.ts";
+import { chainOf, isKind, type Resolved } from "../model/securable.ts";
 
 /** The most that settings allow. Today's setting may be lower than when a SAS was issued. */
 export const LONGEST_CREDENTIAL_LIFE = 12 * HOUR;
@@ -32,14 +33,22 @@ const STORED_KINDS = ["table", "staging_table", "volume", "model_version", "exte
 
 /** For a principal, an asset, or everything in a container. Check first that the caller administers it. */
 export async function liveCredentials(
-  { services }: Pick<Scope, "services">,
+  { services, reader }: Pick<Scope, "services" | "reader">,
   of: Resolved | { readonly principalId: string },
 ): Promise<LiveCredentials> {
   const target = "object" in of && of.parent ? of : undefined;
-  const isContainer = target?.object.kind === "catalog" || target?.object.kind === "schema";
-  const concerns = ({ id, kind, name }: Named): boolean =>
-    STORED_KINDS.includes(kind) &&
-    (!target || (isContainer ? name.startsWith(`${target.fullName}.`) : id === target.object.id));
+  const isContainer = isKind(target, "catalog", "schema", "model");
+  const verdicts = new Map<string, boolean>();
+  // By id: the name in an event may since have changed, or have gone to someone else's object.
+  async function concerns({ id, kind }: Named): Promise<boolean> {
+    if (!STORED_KINDS.includes(kind)) return false;
+    if (!target || !isContainer) return !target || id === target.object.id;
+    if (!verdicts.has(id)) {
+      const asset = await findEvenIfDropped(reader, id);
+      verdicts.set(id, asset !== undefined && chainOf(asset).some(({ object }) => object.id === target.object.id));
+    }
+    return verdicts.get(id) === true;
+  }
   const now = services.clock();
   const query = {
     principalId: "principalId" in of ? of.principalId : undefined,
@@ -55,8 +64,10 @@ export async function liveCredentials(
   for (let pages = 0; pages === 0 || (cursor && pages < MAX_PAGES); pages++) {
     const page = await services.audit.query({ ...query, cursor });
     for (const { id, principalName, action, time, objects, credentialExpiresAt: expiresAt = 0 } of page.events) {
-      const names = objects.filter(concerns).map(({ name }) => name);
-      if (expiresAt <= now || (target && names.length === 0)) continue;
+      if (expiresAt <= now) continue;
+      const names: string[] = [];
+      for (const object of objects) if (await concerns(object)) names.push(object.name);
+      if (target && names.length === 0) continue;
       credentials.push({ scid: id, principalName, action, objects: names, issuedAt: time, expiresAt });
       lastExpiresAt = Math.max(lastExpiresAt ?? 0, expiresAt);
     }

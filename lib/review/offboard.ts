@@ -1,5 +1,6 @@
 // Deactivates someone at once, and then removes their grants and hands over what they own, as a job.
 import { randomUUID } from "node:crypto";
+import type { Caller } from "../access/caller.ts";
 import { type Call, changeAsService } from "../call/call.ts";
 import { pinPrincipals, principalNamed } from "../call/principal-names.ts";
 import { getJob } from "../call/records.ts";
@@ -18,6 +19,7 @@ import { failedPrecondition, invalid, ServiceError } from "../model/errors.ts";
 import type { SecurableKind } from "../model/kinds.ts";
 import { shown } from "../model/names.ts";
 import type { NamedPrincipal } from "../model/policy.ts";
+import type { DirectoryEntry } from "../model/principal.ts";
 import type { Privilege } from "../model/privileges.ts";
 import { isKind, resolved } from "../model/securable.ts";
 import { openCursor, sealCursor } from "../store/cursor.ts";
@@ -33,12 +35,14 @@ const BYTES_PER_CHANGE = 400_000;
 const CHANGES_PER_STEP = 10;
 
 export interface Offboarding {
-  readonly leaver: NamedPrincipal;
+  readonly leaver: DirectoryEntry;
   readonly heir?: NamedPrincipal;
   readonly by: string;
-  /** Worked out before any grant is revoked. */
-  readonly overreachingIds: readonly string[];
+  readonly workspaceId: Caller["workspaceId"];
 }
+
+/** The checkpoint holds the views and functions to hold back. */
+type OffboardingJob = Job<Offboarding, readonly string[]>;
 
 export interface ReceiptItem {
   readonly kind: SecurableKind;
@@ -73,7 +77,6 @@ export async function offboard(call: Call, name: string, newOwner?: string): Pro
   const [heir] = await pinPrincipals(call, newOwner === undefined ? [] : [newOwner]);
   if (heir?.id === entry.id) throw invalid("The new owner must be someone else.");
   const id = randomUUID();
-  const overreachingIds = heir ? await overreaching(call, entry) : [];
   await call.change(async (change) => {
     const { transaction, caller } = change;
     requireToOffboard(change);
@@ -84,7 +87,12 @@ export async function offboard(call: Call, name: string, newOwner?: string): Pro
     }
     const leaver = await ensurePrincipal(transaction, entry);
     transaction.put(keys.principal(entry.id), { ...leaver, active: false });
-    const input: Offboarding = { leaver: { id: leaver.id, name: leaver.name }, heir, by: caller.name, overreachingIds };
+    const input: Offboarding = {
+      leaver: { id: leaver.id, kind: leaver.kind, name: leaver.name },
+      heir,
+      by: caller.name,
+      workspaceId: caller.workspaceId,
+    };
     transaction.jobs.push({ id, type: OFFBOARD_JOB, title: `Offboard ${leaver.name}`, input, ownerId: caller.id });
   });
   return id;
@@ -103,8 +111,8 @@ async function stillOwned(reader: Reader, { id, input }: Job<Offboarding>): Prom
 }
 
 /** The indexes and the receipt are the checkpoint. Returns how many objects it changed. */
-async function clearSome(transaction: Transaction, trail: Trail, job: Job<Offboarding>, now: number): Promise<number> {
-  const { leaver, heir, by, overreachingIds } = job.input;
+async function clearSome(transaction: Transaction, trail: Trail, job: OffboardingJob, now: number): Promise<number> {
+  const { leaver, heir, by } = job.input;
   if ((await principalById(transaction, leaver.id))?.active) {
     throw failedPrecondition(`${leaver.name} was activated again, so offboarding stopped.`);
   }
@@ -122,7 +130,7 @@ async function clearSome(transaction: Transaction, trail: Trail, job: Job<Offboa
     if (changed > 0 && bytes > BYTES_PER_CHANGE) break;
     const revoked = grants.filter((one) => one.principalId === leaver.id).map(({ privilege }) => privilege);
     const isOwned = heir !== undefined && object.ownerId === leaver.id;
-    const heldBack = isOwned && (hasRecipients(target) || overreachingIds.includes(id));
+    const heldBack = isOwned && (hasRecipients(target) || job.checkpoint?.includes(id) === true);
     const handedOver = isOwned && !heldBack;
     const after = handedOver ? { ...object, ownerId: heir.id, updatedAt: now, updatedBy: by } : object;
     const kept = revoked.length > 0 ? grants.filter((one) => one.principalId !== leaver.id) : grants;
@@ -143,9 +151,14 @@ async function clearSome(transaction: Transaction, trail: Trail, job: Job<Offboa
 }
 
 export const offboardStep =
-  (services: Services): JobStep<Offboarding> =>
+  (services: Services): JobStep<Offboarding, readonly string[]> =>
   async (job) => {
-    await services.metastore.snapshot();
+    const snapshot = await services.metastore.snapshot();
+    const { leaver, heir, workspaceId } = job.input;
+    // A step of its own: after the leaver can change nothing more, and kept before any grant is revoked.
+    if (heir && !job.checkpoint) {
+      return { finished: false, checkpoint: await overreaching(services, snapshot, leaver, workspaceId) };
+    }
     let done = job.progress?.done ?? 0;
     for (let changes = 0; changes < CHANGES_PER_STEP; changes++) {
       const count = await changeAsService(services, "offboardObjects", (transaction, trail) =>

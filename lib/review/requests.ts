@@ -5,7 +5,7 @@ import type { Call, Change } from "../call/call.ts";
 import type { Scope } from "../call/scope.ts";
 import { entriesById } from "../catalog/account/members.ts";
 import { findGrantable, requireGrants, writeGrants } from "../catalog/grants.ts";
-import { ensurePrincipal } from "../identity/principals.ts";
+import { ensurePrincipal, pinnedPrincipal } from "../identity/principals.ts";
 import { findById } from "../metastore/lookup.ts";
 import { type Key, scan, scanAll } from "../metastore/reader.ts";
 import { HOUR } from "../model/clock.ts";
@@ -22,6 +22,7 @@ import { mayReview, type ObjectName, oversees } from "./reviewing.ts";
 
 const USUAL_GRANT_LIFE = 30 * 24 * HOUR;
 const MAX_PENDING_PER_REQUESTER = 200;
+const SCANNED_PER_PAGE = 5000;
 const ID = /^([0-9a-f]{20})$/;
 
 export interface AccessRequest {
@@ -75,7 +76,12 @@ async function beneficiaryOf(scope: Scope, id = scope.caller.id): Promise<Direct
   const [entry] = await entriesById(scope, [id.toLowerCase()]);
   if (!entry) throw invalid(`No user, security group or service principal has the id ${shown(id)}.`);
   if (entry.id === ACCOUNT_USERS.id) throw invalid("Nobody could approve a request for everyone. Ask for a grant.");
-  return { id: entry.id, kind: entry.kind, name: entry.name };
+  const { kind, name } = entry;
+  // Anyone may be able to give a group any display name, so an approver sees a name only if it means nobody else.
+  const pinned = await pinnedPrincipal(scope.reader, name);
+  const namesakes = kind === "group" && !pinned?.accountGroup ? await scope.services.identity.directory.find(name) : [];
+  const isShared = [pinned ?? entry, ...namesakes].some((one) => one.id !== entry.id);
+  return isShared ? { id: entry.id, kind, name: entry.id, displayName: name } : { id: entry.id, kind, name };
 }
 
 async function findWished(scope: Scope, { kind, name, privileges }: Wish["objects"][number]): Promise<Resolved> {
@@ -166,7 +172,7 @@ export async function getRequest(scope: Scope, id: string): Promise<ShownRequest
   throw new ServiceError("NOT_FOUND", `Access request ${shown(id)} does not exist, or is not yours to see.`);
 }
 
-/** Newest first. */
+/** Newest first. A page may be short, even empty, since it passes over other people's requests. */
 export async function listRequests(
   scope: Scope,
   state: AccessRequest["state"] | undefined,
@@ -176,6 +182,7 @@ export async function listRequests(
   const prefix = state === "pending" ? PENDING : ALL;
   const after = pageToken ? prefix + openCursor(prefix, pageToken, ID)[0] : undefined;
   const requests: ShownRequest[] = [];
+  let scanned = 0;
   for await (const rows of scan<string | AccessRequest>(scope.reader, prefix, after)) {
     const found = await Promise.all(
       rows.map(async ({ value }) => asShown(scope, typeof value === "string" ? await load(scope, value) : value)),
@@ -183,6 +190,9 @@ export async function listRequests(
     requests.push(...found.filter((one) => one !== undefined).filter((one) => (state ?? one.state) === one.state));
     const last = requests.length > limit && requests[limit - 1];
     if (last) return { requests: requests.slice(0, limit), nextPageToken: sealCursor(prefix, last.id) };
+    scanned += rows.length;
+    const end = scanned >= SCANNED_PER_PAGE && limit < Infinity && rows.at(-1);
+    if (end) return { requests, nextPageToken: sealCursor(prefix, end.key.slice(prefix.length)) };
   }
   return { requests };
 }
@@ -210,7 +220,8 @@ async function grantRequested(change: Change, request: AccessRequest, expiresAt:
 
 async function requireToDeny(change: Change, { objectId }: AccessRequest): Promise<void> {
   const target = await findById(change.reader, objectId);
-  if (target) change.require("grant", target);
+  // A refusal that named the object would tell the requester that it exists.
+  if (target && mayReview(change, target)) change.require("grant", target);
   else change.require("oversee", change.metastore);
 }
 

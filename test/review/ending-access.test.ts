@@ -1,5 +1,7 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { randomUUID } from "node:crypto";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { HOUR, SECOND } from "../../lib/model/clock.ts";
+import { ServiceError } from "../../lib/model/errors.ts";
 import { shareWith } from "../api/sharing/support.ts";
 import type { Client, Json } from "../support/client.ts";
 import { sql } from "../support/sql.ts";
@@ -135,6 +137,31 @@ describe("access requests", () => {
     expect(await paged(admin, "@/access-requests?", "requests", 2)).toEqual(all);
   });
 
+  test("a group that shares its name is shown to the approver by its id", async () => {
+    const { directory } = world.services.identity;
+    const id = world.directory.idOf("engineers");
+    const shownAs = async (privilege: string) =>
+      (await admin.get(await ask(world.as(BEN), ORDERS, [privilege], "engineers"))).principal;
+    expect(await shownAs("SELECT")).toBe("engineers");
+    vi.spyOn(directory, "find").mockResolvedValueOnce([{ id: randomUUID(), kind: "group", name: "engineers" }]);
+    expect(await shownAs("MODIFY")).toBe(id);
+    await admin.post("/api/2.0/preview/scim/v2/Groups", { displayName: "stewards" });
+    vi.spyOn(directory, "getByIds").mockResolvedValueOnce([{ id, kind: "group", name: "stewards" }]);
+    expect(await shownAs("APPLY_TAG")).toBe(id);
+  });
+
+  test("only the requester cancels, and only those who may grant answer", async () => {
+    await admin.createTable("prod.sales.asked");
+    await admin.grant("catalog/prod", CY, "BROWSE");
+    const path = await ask(world.as(BEN), "prod.sales.asked", ["SELECT"], CY);
+    for (const verb of ["approve", "deny", "cancel"]) {
+      await expect(world.as(CY).post(`${path}/${verb}`)).rejects.toThrow(/403/);
+      await expect(world.as(ANA).post(`${path}/${verb}`)).rejects.toThrow(/404/);
+    }
+    await expect(admin.post(`${path}/cancel`)).rejects.toThrow(/403/);
+    await admin.revoke("catalog/prod", CY, "BROWSE");
+  });
+
   test("asking does not tell whether a hidden name exists", async () => {
     await admin.post("~/schemas", { catalog_name: "prod", name: "hidden" });
     await admin.createTable("prod.hidden.real");
@@ -145,10 +172,24 @@ describe("access requests", () => {
     ];
     const seen = async (path: string) => ({ ...(await ben.get(path)), id: 0, created_at: 0, full_name: 0 });
     expect(await seen(real)).toEqual(await seen(fake));
+    const denying = async (path: string) => (await ben.send("POST", `${path}/deny`, {})).body.message;
+    expect(await denying(real)).toBe(await denying(fake));
     await admin.createTable("prod.hidden.fake");
     await expect(admin.post(`${fake}/approve`)).rejects.toThrow(/does not exist/);
     expect((await ben.post(`${fake}/cancel`)).state).toBe("cancelled");
   });
+});
+
+test("a container's live credentials follow its id, not its name", async () => {
+  await admin.post("~/schemas", { catalog_name: "prod", name: "payroll" });
+  await admin.vend(await admin.createTable("prod.payroll.salaries"));
+  await admin.patch("~/schemas/prod.payroll", { new_name: "wages" });
+  await admin.grant("catalog/prod", ANA, "CREATE SCHEMA");
+  await world.as(ANA).post("~/schemas", { catalog_name: "prod", name: "payroll" });
+  const live = async (client: Client, name: string) =>
+    (await client.get(`@/access/live-credentials?securable_type=schema&full_name=${name}`)).credentials;
+  expect(await live(world.as(ANA), "prod.payroll")).toEqual([]);
+  expect(await live(admin, "prod.wages")).toMatchObject([{ principal: ROOT }]);
 });
 
 test("offboarding refuses at once, survives store faults, and lists every live credential", async () => {
@@ -206,6 +247,9 @@ test("offboarding opens nothing with the new owner's rights that the leaver coul
   );
   await createView(leaver, "dormant", "SELECT id FROM prod.sales.pay");
   await leaver.grant("table/prod.sales.dormant", "account users", "SELECT");
+  await admin.createTable("prod.sales.lent");
+  await grantUntil("table/prod.sales.lent", CY, "SELECT", world.clock() + HOUR);
+  await createView(leaver, "borrowed", "SELECT id FROM prod.sales.lent");
   const share = await shareWith(world, leaver, "keepsake");
   await share.add("prod.sales", { data_object_type: "SCHEMA" });
   await sql(admin, `REVOKE SELECT ON prod.sales.pay FROM \`${CY}\``);
@@ -216,8 +260,34 @@ test("offboarding opens nothing with the new owner's rights that the leaver coul
   await expect(admin.post("@/query-plans", { tables: ["prod.sales.dormant"] })).rejects.toThrow(/may no longer use/);
   const { state, objects } = await admin.get(`@/offboardings/${id}`);
   const heldBack = objects.flatMap((one: Json) => (one.held_back ? one.full_name : []));
-  expect([state, heldBack.sort()]).toEqual(["succeeded", ["keepsake", "prod.sales.dormant"]]);
+  expect([state, heldBack.sort()]).toEqual(["succeeded", ["keepsake", "prod.sales.borrowed", "prod.sales.dormant"]]);
 
   await sql(admin, `ALTER SHARE keepsake OWNER TO \`${ROOT}\``);
   expect(await share.files("sales.pay")).toEqual([]);
+});
+
+test("offboarding needs no answer from Graph to deactivate, and unknown groups escape no deny policy", async () => {
+  const leaver = world.as(ANA);
+  await admin.post("~/schemas", { catalog_name: "prod", name: "closed" });
+  await admin.createTable("prod.closed.secrets");
+  await admin.admit(ANA, "prod.closed", "SELECT");
+  await admin.grant("schema/prod.sales", ANA, "CREATE TABLE");
+  await createView(leaver, "peek", "SELECT id FROM prod.closed.secrets");
+  await admin.post("~/policies", {
+    on_securable_type: "SCHEMA",
+    on_securable_fullname: "prod.closed",
+    for_securable_type: "TABLE",
+    name: "no_analysts",
+    policy_type: "POLICY_TYPE_DENY",
+    to_principals: ["analysts"],
+  });
+
+  const groupsOf = vi.spyOn(world.services.identity.directory, "groupsOf");
+  groupsOf.mockRejectedValue(new ServiceError("TEMPORARILY_UNAVAILABLE", "Graph is down."));
+  const { id } = await admin.post("@/offboardings", { principal: ANA, new_owner: ROOT });
+  await expect(leaver.get("@/me")).rejects.toThrow(/deactivated/);
+  groupsOf.mockRejectedValue(new ServiceError("NOT_FOUND", "Entra ID has no such user."));
+  await world.maintain();
+  const { objects } = await admin.get(`@/offboardings/${id}`);
+  expect(objects.find((one: Json) => one.full_name === "prod.sales.peek")).toMatchObject({ held_back: true });
 });
