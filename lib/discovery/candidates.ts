@@ -131,7 +131,7 @@ class Proposer {
   #startLoading(parentId: string, kind: SearchableKind): Slot {
     const scope = this.#scope;
     const slot: Slot = {
-      loading: findById(scope.reader, parentId).then((parent) => {
+      loading: Promise.resolve(findById(scope.reader, parentId)).then((parent) => {
         slot.loading = undefined;
         const surroundings = parent && surroundingsOf(this.#query, parent);
         if (!surroundings) return;

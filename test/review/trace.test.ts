@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { toCsv } from "../../lib/model/csv.ts";
+import { limits } from "../../lib/model/limits.ts";
 import type { Json } from "../support/client.ts";
 import { ANA, BEN, startWorld, type World } from "../support/world.ts";
 
@@ -87,4 +88,12 @@ test("a damaged log is refused, saying where, and without repeating a signature"
   await expect(traced("")).rejects.toThrow(/empty/);
   await expect(traced("TimeGenerated,OperationName\n1,2")).rejects.toThrow(/column named Uri/);
   await expect(traced(`Uri\n${FILE}?sig=secret"x"`)).rejects.toThrow(/^(?!.*secret).*Line 2 is not valid CSV/);
+});
+
+test("a log of more lines than one request takes is refused, and one of just that many is read", async () => {
+  const [line] = jsonLines();
+  const padded = (lines: number) => line + "\n".repeat(lines - 1);
+  expect(await traced(padded(200_000))).toHaveLength(1);
+  await expect(traced(padded(200_001))).rejects.toThrow(/413.*200000 lines.*lakewarden trace/);
+  await expect(traced(`[${"{},".repeat(limits.jsonValues)}{}]`)).rejects.toThrow(/413.*JSON values/);
 });
