@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { hasCode, invalid } from "../model/errors.ts";
 import { childPath, parseStoragePath, type StoragePath } from "../model/storage-path.ts";
+import { accountIdAmong, accountNameOf } from "./resource-manager.ts";
 
 export interface Hint {
   readonly eventId: string;
@@ -22,20 +23,15 @@ const storageEvent = z.object({
   data: z.object({ api: text, url: text, sourceUrl: text, destinationUrl: text }),
 });
 
-const ACCOUNT_ID =
-  /^\/subscriptions\/[^/]+\/resourceGroups\/[^/]+\/providers\/Microsoft\.Storage\/storageAccounts\/([a-z0-9]+)$/i;
 const FILE_EVENT = /^Microsoft\.Storage\.Blob(Created|Deleted|Renamed)$/;
 const DIRECTORY_EVENT = /^Microsoft\.Storage\.Directory(Deleted|Renamed)$/;
 /** These announce a file that is open and still empty. */
 const OPENING_APIS = ["CreateFile", "SftpCreate"];
 
-export const accountNameOf = (resourceId: string): string | undefined =>
-  ACCOUNT_ID.exec(resourceId)?.[1]?.toLowerCase();
-
 function accountOf(source: string, knownAccounts: readonly string[]): string {
   const account = accountNameOf(source);
   if (!account) throw invalid("Its source is not a storage account.");
-  const known = knownAccounts.find((id) => accountNameOf(id) === account) ?? source;
+  const known = accountIdAmong(knownAccounts, account) ?? source;
   if (known.toLowerCase() !== source.toLowerCase()) throw invalid(`Its source is not ${known}.`);
   return account;
 }

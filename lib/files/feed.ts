@@ -18,8 +18,8 @@ import {
   rangeBelow,
 } from "./file-index.ts";
 import { follow } from "./following.ts";
+import { listedPath, occupancyIn, rootFor, type Tracked } from "./places.ts";
 import { startReconciling } from "./reconcile.ts";
-import { listedPath, occupancyIn, rootFor, type Tracked } from "./tracker.ts";
 
 export type TrackedKind = Tracked["object"]["kind"];
 

@@ -14,11 +14,11 @@ import { numberPart, prefixRange } from "../store/keys.ts";
 import type { StoredRecord } from "../store/store.ts";
 import { CHANGES_PREFIX, FILE_PREFIX, HEAD_KEY, partitionOf, type Root } from "./file-index.ts";
 import { inParallel } from "./in-parallel.ts";
+import { rootFor, type Tracked } from "./places.ts";
 import { startReconciling } from "./reconcile.ts";
 import { followsItsLog, REFRESH_JOB } from "./refresh-columns.ts";
 import { statusKey, statusPartition } from "./status.ts";
 import { SUBSCRIBE_JOB } from "./subscription.ts";
-import { rootFor, type Tracked } from "./tracker.ts";
 
 export const FORGET_JOB = "forget-files";
 

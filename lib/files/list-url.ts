@@ -9,7 +9,7 @@ import { shown } from "../model/names.ts";
 import { isKind } from "../model/securable.ts";
 import { parseStoragePath, relativePath, type StoragePath } from "../model/storage-path.ts";
 import { type Listed, listExisting, listedUnder } from "./directories.ts";
-import { listedPath, occupancyIn, openAsService, rootFor } from "./tracker.ts";
+import { listedPath, occupancyIn, openAsService, rootFor } from "./places.ts";
 import { isVolumePath, requireVolumePath } from "./volume-path.ts";
 
 const MAX_LIMIT = 100_000;

@@ -7,8 +7,9 @@ import { isKind, titleOf } from "../model/securable.ts";
 import type { StoragePath } from "../model/storage-path.ts";
 import { keyAfter } from "../store/keys.ts";
 import { fileKey, type IndexRecord, isBelow, rangeBelow, type Sighting, sightingOf } from "./file-index.ts";
+import { listedPath, occupancyIn, parentOf, rootFor, type Tracked } from "./places.ts";
 import { writeStatus } from "./status.ts";
-import { listedPath, occupancyIn, parentOf, rootFor, type Tracked, trackerOf } from "./tracker.ts";
+import { trackerOf } from "./tracker.ts";
 
 export const RECONCILE_JOB = "index-files";
 

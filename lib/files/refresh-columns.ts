@@ -15,7 +15,7 @@ import { sameColumn } from "../model/names.ts";
 import { THE_SERVICE } from "../model/principal.ts";
 import { isKind, type Resolved, resolved } from "../model/securable.ts";
 import { azurePlaceOf, type StoragePath } from "../model/storage-path.ts";
-import { openAsService } from "./tracker.ts";
+import { openAsService } from "./places.ts";
 
 type LoggedTable = Resolved<"table"> & { readonly object: { readonly path: StoragePath } };
 

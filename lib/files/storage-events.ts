@@ -13,10 +13,11 @@ import { isKind, type Resolved } from "../model/securable.ts";
 import { relativePath, type StoragePath } from "../model/storage-path.ts";
 import { type Hint, hintsIn } from "./event-hints.ts";
 import { inParallel } from "./in-parallel.ts";
+import { occupancyIn, parentOf, remembering, rootFor, type Tracked } from "./places.ts";
 import { reconcilePage, startReconciling } from "./reconcile.ts";
 import { followsItsLog, refreshColumns } from "./refresh-columns.ts";
 import { writeStatus } from "./status.ts";
-import { occupancyIn, parentOf, remembering, rootFor, type Tracked, trackerOf } from "./tracker.ts";
+import { trackerOf } from "./tracker.ts";
 
 const COMMIT_FILE = /^_delta_log\/\d{20}\.json$/;
 const ARRIVAL_NOTE_INTERVAL = 10 * SECOND;

@@ -5,7 +5,7 @@ import { failedPrecondition } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Echoed } from "../model/specs.ts";
 import type { AzurePlace } from "../model/storage-path.ts";
-import { accountNameOf } from "./event-hints.ts";
+import { accountIdAmong } from "./resource-manager.ts";
 
 const FUNCTION_NAME = "storageEvents";
 const EVENT_TYPES = ["Blob", "Directory"].flatMap((what) =>
@@ -34,7 +34,7 @@ const accountIdIn = (group: string, account: string): string =>
 function accountIdOf({ storageAccounts }: Settings, account: string, echoed: Echoed | undefined): string | undefined {
   const named = queueOption.safeParse(echoed).data?.file_event_queue.managed_aqs;
   return (
-    storageAccounts.find((id) => accountNameOf(id) === account) ??
+    accountIdAmong(storageAccounts, account) ??
     (named && accountIdIn(`/subscriptions/${named.subscription_id}/resourceGroups/${named.resource_group}`, account))
   );
 }

@@ -8,13 +8,12 @@ import type { Reader } from "../metastore/reader.ts";
 import { SECOND } from "../model/clock.ts";
 import { failedPrecondition, hasCode } from "../model/errors.ts";
 import { describeError } from "../model/logger.ts";
-import type { AzureIdentity } from "../model/principal.ts";
 import type { Resolved } from "../model/securable.ts";
-import { type AzurePlace, azurePlaceOf, rootOf, type StoragePath } from "../model/storage-path.ts";
-import { type Manage, managerEndpointFor, resourceManager } from "./resource-manager.ts";
+import { azurePlaceOf, rootOf, type StoragePath } from "../model/storage-path.ts";
+import { rootFor } from "./places.ts";
+import type { ManagerFor } from "./resource-manager.ts";
 import { readStatus, type Subscription, writeStatus } from "./status.ts";
 import { planSubscription } from "./subscription-plan.ts";
-import { rootFor } from "./tracker.ts";
 
 export const SUBSCRIBE_JOB = "file-events";
 
@@ -25,14 +24,6 @@ const ROLES = "Storage Account Contributor and EventGrid EventSubscription Contr
 
 type Location = Resolved<"external_location">;
 type Outcome = Omit<Subscription, "asOf">;
-
-/** Undefined where there is no Azure to call, because the local lake raises events by itself. */
-export type ManagerFor = ((identity: AzureIdentity, place: AzurePlace) => Manage) | undefined;
-
-export const managerOf = ({ settings, identity: { credentialFor } }: Services): ManagerFor =>
-  settings.localLakeUrl
-    ? undefined
-    : (identity, place) => resourceManager(managerEndpointFor(place.suffix), credentialFor(identity));
 
 /** Undefined while Azure is still working on it. */
 async function subscribe(

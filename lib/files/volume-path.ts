@@ -5,7 +5,7 @@ import { invalid } from "../model/errors.ts";
 import { shown } from "../model/names.ts";
 import type { Resolved } from "../model/securable.ts";
 import { childPath } from "../model/storage-path.ts";
-import { rootFor } from "./tracker.ts";
+import { rootFor } from "./places.ts";
 
 /** A place in a volume that the caller has been allowed to read or write. */
 export interface VolumePath {

@@ -4,6 +4,7 @@ import { type Feature, OURS, route } from "../api/route.ts";
 import { backingOf } from "../broker/backing.ts";
 import type { Call } from "../call/call.ts";
 import type { Services } from "../call/services.ts";
+import { accountIdAmong } from "../files/resource-manager.ts";
 import { loadChildren } from "../metastore/lookup.ts";
 import { keys, type NameEntry } from "../metastore/records.ts";
 import { describeError } from "../model/logger.ts";
@@ -51,7 +52,7 @@ async function checkOutgoingEvents({ outbox, settings }: Services): Promise<Find
 
 function expectsEvents({ settings }: Services, target: Resolved, account: string): boolean {
   if (settings.localLakeUrl || (isKind(target, "external_location") && target.object.spec.fileEvents)) return true;
-  return settings.storageAccounts.some((id) => id.toLowerCase().endsWith(`/${account}`));
+  return accountIdAmong(settings.storageAccounts, account) !== undefined;
 }
 
 async function checkStorage({ services, reader }: Call, target: Resolved): Promise<Finding> {

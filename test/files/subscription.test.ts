@@ -23,6 +23,7 @@ const manager = createServer(async (request, response) => {
   const { method, url, headers } = request;
   requests.push({ method, url, token: headers.authorization, ...JSON.parse((await text(request)) || "{}") });
   const [status, body] = replies.shift() ?? [200, inState("Succeeded")];
+  if (status === 0) return void response.destroy();
   response.writeHead(status).end(JSON.stringify(body));
 });
 const inState = (provisioningState) => ({ properties: { provisioningState } });
@@ -115,6 +116,19 @@ test("a refusal gives its cause, and a command that a shell reads as meant", asy
   await runJob(location, { storageAccounts: [] });
   expect((await statusOf("refused")).message).toContain("LAKEWARDEN_STORAGE_ACCOUNTS");
   expect(requests).toHaveLength(1);
+});
+
+test("a lost reply or a passing conflict is tried again, and a lock is reported", async () => {
+  const location = await createLocation("locked");
+  replies = [
+    [0],
+    [409, { error: { code: "Conflict" } }],
+    [409, { error: { code: "ScopeLocked", message: "Locked." } }],
+  ];
+  await expect(runJob(location)).rejects.toMatchObject({ code: "TEMPORARILY_UNAVAILABLE" });
+  await expect(runJob(location)).rejects.toMatchObject({ code: "TEMPORARILY_UNAVAILABLE" });
+  await runJob(location);
+  expect(await statusOf("locked")).toMatchObject({ state: "needs_setup", message: expect.stringContaining("Locked.") });
 });
 
 test("a container's subscription goes with the last location that wants it", async () => {

@@ -1,7 +1,8 @@
 import { FORGET_JOB, followChanges, forgetStep, reconcileDue } from "../../files/following.ts";
 import { RECONCILE_JOB, reconcileStep } from "../../files/reconcile.ts";
 import { REFRESH_JOB, refreshStep } from "../../files/refresh-columns.ts";
-import { managerOf, SUBSCRIBE_JOB, subscribeStep } from "../../files/subscription.ts";
+import { managerOf } from "../../files/resource-manager.ts";
+import { SUBSCRIBE_JOB, subscribeStep } from "../../files/subscription.ts";
 import type { Feature } from "../route.ts";
 import { feedRoutes } from "./feeds.ts";
 import { fsRoutes } from "./fs.ts";

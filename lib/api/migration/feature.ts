@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { managerOf } from "../../files/subscription.ts";
+import { managerOf } from "../../files/resource-manager.ts";
 import { findingTypes } from "../../migration/acl/findings.ts";
 import { requireSite } from "../../migration/acl/location.ts";
 import {

@@ -1,9 +1,7 @@
 // Azure role assignments that reach a location's data around both its ACLs and the catalog.
 import { z } from "zod";
 import type { Services } from "../../call/services.ts";
-import { accountNameOf } from "../../files/event-hints.ts";
-import type { Manage } from "../../files/resource-manager.ts";
-import type { ManagerFor } from "../../files/subscription.ts";
+import { accountIdAmong, type Manage, type ManagerFor } from "../../files/resource-manager.ts";
 import { placeOf } from "../../lake/azure-clients.ts";
 import { failedPrecondition } from "../../model/errors.ts";
 import { describeError } from "../../model/logger.ts";
@@ -97,7 +95,7 @@ export async function readBypasses(
   const unread = (why: string): Bypasses => ({ roles: [], message: `Role assignments could not be read. ${why}` });
   const place = placeOf(site.url);
   if (!managerFor) return unread("The local lake has no Azure Resource Manager.");
-  const accountId = settings.storageAccounts.find((id) => accountNameOf(id) === place.account);
+  const accountId = accountIdAmong(settings.storageAccounts, place.account);
   if (!accountId) return unread(`Add the resource id of account ${place.account} to LAKEWARDEN_STORAGE_ACCOUNTS.`);
   const scope = `${accountId}/blobServices/default/containers/${place.container}`;
   const found = await listBypasses(managerFor(site.identity, place), scope).catch(describeError);
