@@ -1,10 +1,8 @@
 // Brings the app registration to the state Lakewarden needs. It only adds, and writes nothing that is already so.
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { API_ROLE, API_SCOPE } from "../../lib/identity/access-token.ts";
 import type { Graph } from "./graph.ts";
-
-export const SCOPE = "user_impersonation";
-export const ROLE = "Lakewarden.Access";
 
 /** Azure CLI and azd share this id. Trusting it lets `az account get-access-token` sign in. */
 const AZURE_CLI = "04b07795-8ddb-461a-bbee-02f9e1bf7b46";
@@ -53,7 +51,7 @@ async function update(graph: Graph, application: Application, wanted: Partial<Ap
 export async function configureApplication(graph: Graph, found: Application, url?: string): Promise<Application> {
   const scope = {
     id: randomUUID(),
-    value: SCOPE,
+    value: API_SCOPE,
     type: "Admin",
     isEnabled: true,
     adminConsentDisplayName: "Use Lakewarden",
@@ -61,7 +59,7 @@ export async function configureApplication(graph: Graph, found: Application, url
   };
   const role = {
     id: randomUUID(),
-    value: ROLE,
+    value: API_ROLE,
     allowedMemberTypes: ["User", "Application"],
     isEnabled: true,
     displayName: "Use Lakewarden",
@@ -88,7 +86,7 @@ export async function configureApplication(graph: Graph, found: Application, url
 
   // Graph refuses to pre-authorize a scope in the request that creates it.
   const { api } = application;
-  const trusted = { appId: AZURE_CLI, delegatedPermissionIds: [idOf(api.oauth2PermissionScopes, SCOPE)] };
+  const trusted = { appId: AZURE_CLI, delegatedPermissionIds: [idOf(api.oauth2PermissionScopes, API_SCOPE)] };
   return update(graph, application, {
     api: { ...api, preAuthorizedApplications: withItem(api.preAuthorizedApplications, "appId", trusted) },
   });

@@ -1,6 +1,8 @@
+import { API_ROLE, API_SCOPE } from "../../lib/identity/access-token.ts";
 import { graphPermissions } from "../../lib/identity/graph-permissions.ts";
+import { isGuid } from "../../lib/identity/object-id.ts";
 import type { Graph } from "./graph.ts";
-import { type Application, configureApplication, idOf, type Permission, ROLE, SCOPE } from "./registration.ts";
+import { type Application, configureApplication, idOf, type Permission } from "./registration.ts";
 
 const MICROSOFT_GRAPH = "00000003-0000-0000-c000-000000000000";
 
@@ -81,13 +83,13 @@ export async function setUpEntra(graph: Graph, deployment: Deployment): Promise<
     .split(",")
     .map((id) => id.trim())
     .filter(Boolean);
-  const misnamed = admins.find((id) => !/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(id));
+  const misnamed = admins.find((id) => !isGuid(id));
   if (misnamed) throw new Error(`LAKEWARDEN_ADMINS holds object ids, and "${misnamed}" is not one.`);
   if (!LAKEWARDEN_ADMINS) deployment.remember("LAKEWARDEN_ADMINS", deployment.operatorId);
 
   const application = await configureApplication(graph, await applicationOf(graph, deployment), url);
   const own = await servicePrincipalOf(graph, application.appId);
-  const appRoleId = idOf(application.appRoles, ROLE);
+  const appRoleId = idOf(application.appRoles, API_ROLE);
   await assign(
     graph,
     `servicePrincipals/${own.id}/appRoleAssignedTo`,
@@ -96,7 +98,7 @@ export async function setUpEntra(graph: Graph, deployment: Deployment): Promise<
 
   const microsoftGraph = await graph.find<ServicePrincipal>(`servicePrincipals(appId='${MICROSOFT_GRAPH}')`);
   if (!microsoftGraph) throw new Error("This tenant has no service principal for Microsoft Graph.");
-  await consent(graph, own.id, own.id, [SCOPE]);
+  await consent(graph, own.id, own.id, [API_SCOPE]);
   await consent(graph, own.id, microsoftGraph.id, ["openid", "profile", "offline_access"]);
 
   // The service identity exists only once the infrastructure does.

@@ -42,7 +42,7 @@ export const isBuiltIn = ({ id }: Principal): boolean => builtInGroups.some((gro
 
 const taken = (message: string): ServiceError => new ServiceError("ALREADY_EXISTS", message);
 
-export function existing(principal: Kept | undefined, kind: PrincipalKind, id: string): Kept {
+function existing(principal: Kept | undefined, kind: PrincipalKind, id: string): Kept {
   if (principal?.kind === kind && !principal.deleted) return principal;
   throw new ServiceError("NOT_FOUND", `No ${labelOf(kind)} has the id ${shown(id)}.`);
 }

@@ -3,7 +3,7 @@ import { createHmac, timingSafeEqual } from "node:crypto";
 import { ACCOUNT, type Address } from "./address.ts";
 import { refuse } from "./storage-error.ts";
 
-export const KEY_FIELDS = ["skoid", "sktid", "skt", "ske", "sks", "skv"] as const;
+const KEY_FIELDS = ["skoid", "sktid", "skt", "ske", "sks", "skv"] as const;
 export type KeyFields = Record<(typeof KEY_FIELDS)[number], string>;
 
 export interface VerifiedSas {

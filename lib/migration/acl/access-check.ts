@@ -19,7 +19,7 @@ export const inheritedFrom = ({ acl, group }: AccessControl): AccessControl => (
   acl: acl.filter(({ isDefault }) => isDefault).map((entry) => ({ ...entry, isDefault: false })),
 });
 
-export const isSticky = ({ permissions }: AccessControl): boolean => /t/i.test(permissions);
+const isSticky = ({ permissions }: AccessControl): boolean => /t/i.test(permissions);
 
 export const idsIn = ({ owner, group, acl }: AccessControl): string[] => [owner, group, ...acl.map(({ id }) => id)];
 
@@ -34,7 +34,7 @@ export function lettersGiven(entries: readonly AclEntry[], entry: AclEntry, want
  * `wanted` is such as "rx". The owner's entry, or else a named user's, decides alone. Anyone else needs one entry that
  * gives all of it: that of a group of theirs, or other.
  */
-export function permits(control: AccessControl, { id, groups }: Subject, wanted: string): boolean {
+function permits(control: AccessControl, { id, groups }: Subject, wanted: string): boolean {
   const entries = accessEntries(control);
   const gives = (entry: AclEntry): boolean => lettersGiven(entries, entry, wanted) === wanted;
   const ownId = id === control.owner ? "" : id;
@@ -56,8 +56,7 @@ export interface Place {
 
 export type Access = "read" | "write";
 
-export const reaches = ({ above }: Place, subject: Subject): boolean =>
-  above.every((parent) => permits(parent, subject, "x"));
+const reaches = ({ above }: Place, subject: Subject): boolean => above.every((parent) => permits(parent, subject, "x"));
 
 /** Listing it, or creating and deleting in it. */
 export const canUse = (place: Place, subject: Subject, access: Access): boolean =>

@@ -6,9 +6,9 @@ import { transportTo } from "../../../lib/lake/azure-sdk.ts";
 import { HOUR } from "../../../lib/model/clock.ts";
 import { credentialFor, lakePath } from "../../support/temporary-lake.ts";
 
-export const DFS = "https://devstoreaccount1.dfs.core.windows.net";
+const DFS = "https://devstoreaccount1.dfs.core.windows.net";
 
-export const sdkOptions = (local) => ({ httpClient: transportTo(local.url), retryOptions: { maxTries: 1 } });
+const sdkOptions = (local) => ({ httpClient: transportTo(local.url), retryOptions: { maxTries: 1 } });
 
 export const serviceClient = (local, identity = local.identity) =>
   new DataLakeServiceClient(DFS, credentialFor(identity), sdkOptions(local));
