@@ -20,7 +20,7 @@ export interface SignInPlace {
   readonly networkClient?: INetworkModule;
 }
 
-export const usualPlace = (): SignInPlace => ({
+const usualPlace = (): SignInPlace => ({
   file: join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "lakewarden", "sign-in.json"),
 });
 
@@ -43,7 +43,8 @@ export async function registrationAt(address: string): Promise<Registration> {
   return { url, tenantId: data.tenant_id, clientId: data.client_id };
 }
 
-const scopesOf = ({ clientId }: Registration): string[] => [`api://${clientId}/user_impersonation`];
+// The command signs in as the API's own application, so it names the resource by that id, as the explorer does.
+const scopesOf = ({ clientId }: Registration): string[] => [`${clientId}/user_impersonation`];
 
 async function clientFor({ tenantId, clientId }: Registration, { networkClient }: SignInPlace) {
   const { PublicClientApplication } = await import("@azure/msal-node");

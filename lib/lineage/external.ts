@@ -1,7 +1,8 @@
 // Things outside the lake, and the lineage that people declare for them.
 import type { Call } from "../call/call.ts";
+import { pinPrincipals } from "../call/principal-names.ts";
 import { writeGrants } from "../catalog/grants.ts";
-import { type Described, insert } from "../catalog/save.ts";
+import { type Described, insert, save } from "../catalog/save.ts";
 import { invalid, ServiceError } from "../model/errors.ts";
 import type { ExternalMetadataSpec } from "../model/external-metadata.ts";
 import { HIVE_CATALOG } from "../model/hive.ts";
@@ -16,16 +17,19 @@ import { isOpen, nodeOf, type SeenEdge, Sight } from "./sight.ts";
 import { type Start, startAt } from "./walk.ts";
 
 /** Everyone may browse it until its owner says otherwise, as on Databricks. */
-export function createExternalMetadata(
+export async function createExternalMetadata(
   call: Call,
-  input: Described & { readonly spec: ExternalMetadataSpec },
+  input: Described & { readonly spec: ExternalMetadataSpec; readonly owner?: string },
 ): Promise<Resolved<"external_metadata">> {
+  call.require("createExternalMetadata", call.metastore);
+  const [owner] = await pinPrincipals(call, input.owner ? [input.owner] : []);
   return call.change(async (change) => {
     const permit = change.require("createExternalMetadata", change.metastore);
     const created = await insert(change, permit, { ...input, kind: "external_metadata" });
     const grant = { principal: ACCOUNT_USERS, add: ["BROWSE" as const], remove: [] };
-    await writeGrants(change, change.require<"external_metadata", "grant">("grant", created), [grant]);
-    return created;
+    const granting = change.require<"external_metadata", "grant">("grant", created);
+    const granted = (await writeGrants(change, granting, [grant])) as Resolved<"external_metadata">;
+    return owner ? save(change, change.require("transfer", granted), { ownerId: owner.id }) : granted;
   });
 }
 

@@ -21,7 +21,7 @@ async function entra(lifeSeconds: number) {
     async sendPostRequestAsync(url, { body }) {
       expect(url).toContain(`https://login.microsoftonline.com/${tid}/`);
       const form = new URLSearchParams(body);
-      expect(form.get("scope")).toContain(`api://${service.clientId}/user_impersonation`);
+      expect(form.get("scope")).toContain(`${service.clientId}/user_impersonation`);
       if (url.includes("/devicecode")) {
         return {
           status: 200,

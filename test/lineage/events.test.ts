@@ -98,6 +98,44 @@ test("a run's inputs and outputs may come apart, and a job that only reads is a 
   await expect(world.as(ANA).get(`@/lineage?id=${nodes[2].id}`)).rejects.toThrow("404");
 });
 
+test("the events of a run add up", async () => {
+  await createTables(admin, "r1", "r2", "r3");
+  const run = { runId: randomUUID() };
+  await admin.post(EVENTS, event([dataset("r1")], [], { run, eventType: "START" }));
+  await admin.post(EVENTS, event([dataset("r2")], [dataset("r3")], { run }));
+  expect(await drawn(admin, "r3")).toEqual(["r1 > r3: ?", "r2 > r3: ?"]);
+});
+
+test("a table that only filters or joins has an edge, even where the inputs leave it out", async () => {
+  await createTables(admin, "joined1", "joined2", "joined3");
+  const key = (table: string) => ({ ...dataset(table), field: "id", transformations: [{ subtype: "JOIN" }] });
+  const columnLineage = { fields: { id: { inputFields: [key("joined1")] } }, dataset: [key("joined2")] };
+  await admin.post(EVENTS, event([], [dataset("joined3", { columnLineage })]));
+  expect(await drawn(admin, "joined3")).toEqual(["joined1 > joined3: ?", "joined2 > joined3: ?"]);
+});
+
+test("another engine's SQL names no table here, and a volume is found under a workspace's DBFS", async () => {
+  await createTables(admin, "other1", "other2");
+  const sql = { query: "INSERT INTO prod.sales.other2 SELECT * FROM prod.sales.other1", dialect: "snowflake" };
+  await admin.post(EVENTS, event([], [], { job: { namespace: "dbt", name: "other2", facets: { sql } } }));
+  await admin.post("~/volumes", { catalog_name: "prod", schema_name: "sales", name: "drops", volume_type: "MANAGED" });
+  await admin.post(
+    EVENTS,
+    event([{ namespace: "dbfs://adb-1", name: "/Volumes/prod/sales/drops/a" }], [dataset("other2")]),
+  );
+  expect(await drawn(admin, "other2")).toEqual(["drops > other2: ?"]);
+});
+
+test("a malformed event fails alone in its batch", async () => {
+  await createTables(admin, "m1", "m2");
+  expect(await admin.post(`${EVENTS}/batch`, [{ eventTime: "now" }, copy("m1", "m2")])).toMatchObject({
+    status: "partial_success",
+    summary: { received: 2, successful: 1, failed: 1, non_retriable: 1 },
+    failed_events: [{ index: 0, reason: expect.stringContaining("needs a 'job'") }],
+  });
+  expect(await drawn(admin, "m2")).toEqual(["m1 > m2: id>id"]);
+});
+
 test("only a writer of the target adds an edge to it", async () => {
   await createTables(admin, "e1", "e2");
   for (const table of ["e1", "e2"]) await admin.grant(`table/prod.sales.${table}`, ANA, "SELECT");
@@ -159,7 +197,7 @@ test("a masked node says nothing, and nothing is reached through it", async () =
   await expect(ana.get(`@/lineage?id=${id}`)).rejects.toThrow("404");
   await expect(graph(ana, "secret")).rejects.toThrow("403");
   const tracked = await ana.get(`${TRACKING}/column-lineage?table_name=prod.sales.f3&column_name=id`);
-  expect(tracked.upstream_cols).toEqual([{ masked: true }]);
+  expect(tracked).toMatchObject({ upstream_cols: [], columns_complete: false });
 });
 
 test("a path is shown to its readers, a volume by its name, and no secret is kept", async () => {

@@ -74,6 +74,11 @@ test("the system tables show reads and writes, and mask what the caller may not 
   expect(await run(`${columns} WHERE ${fromAmount}`)).toEqual([["amount", "total"]]);
 });
 
+test("Databricks' table lineage calls a view a PERSISTED_VIEW", async () => {
+  const { downstreams } = await admin.get(`${TRACKING}/table-lineage?table_name=prod.sales.silver`);
+  expect(downstreams).toMatchObject([{ tableInfo: { name: "gold", table_type: "PERSISTED_VIEW" } }]);
+});
+
 test("a replaced view loses its old edges", async () => {
   await createTables(admin, "old", "new");
   await run("CREATE VIEW latest AS SELECT o.id, n.ssn FROM old o JOIN new n USING (country)");
@@ -104,6 +109,7 @@ test("declared lineage needs the right to change its target, and joins the graph
   const ana = world.as(ANA);
   await expect(ana.post(things, thing)).rejects.toThrow("CREATE EXTERNAL METADATA");
   await admin.post(things, thing);
+  expect((await admin.post(things, { ...thing, name: "theirs", owner: "analysts" })).owner).toBe("analysts");
   const [gold, board] = [{ table: { name: "prod.sales.gold" } }, { external_metadata: { name: "board" } }];
   const declared = { source: gold, target: board, columns: [{ source: "who", target: "Customer" }] };
   await expect(ana.post(relationships, declared)).rejects.toThrow("403");

@@ -1,16 +1,26 @@
 // OpenLineage's HTTP API.
 import { HonoRequest } from "hono/request";
 import { z } from "zod";
-import { lineageEvent } from "../../lineage/openlineage/event.ts";
+import { type LineageEvent, lineageEvent } from "../../lineage/openlineage/event.ts";
 import { ingestEvents } from "../../lineage/openlineage/ingest.ts";
-import { hasCode, invalid } from "../../model/errors.ts";
+import { hasCode, invalid, type ServiceError } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { shown } from "../../model/names.ts";
 import { parseJson, readBody, validated } from "../input.ts";
 import { type Route, route } from "../route.ts";
 
 const PATH = "/api/v1/lineage";
-const batch = z.array(lineageEvent).max(1000);
+const batch = z.array(z.unknown()).max(1000);
+
+/** In a batch, a malformed event fails alone. */
+function eventOrFault(value: unknown): LineageEvent | ServiceError {
+  try {
+    return validated(lineageEvent, value, "field");
+  } catch (error) {
+    if (hasCode(error, "INVALID_PARAMETER_VALUE")) return error;
+    throw error;
+  }
+}
 
 /** The limit is on the inflated body, and inflating stops there. */
 async function textOf(request: HonoRequest): Promise<string> {
@@ -43,13 +53,15 @@ export const eventRoutes: Route[] = [
     path: `${PATH}/batch`,
     action: "postLineageEvents",
     async handle(call, { request }) {
-      const outcomes = await ingestEvents(call, await bodyOf(request, batch));
+      const events = (await bodyOf(request, batch)).map(eventOrFault);
+      const outcomes = await ingestEvents(call, events);
       const failed = outcomes.flatMap(({ refusal }, index) =>
         refusal ? { index, reason: refusal.message, retriable: false } : [],
       );
+      const [received, count] = [outcomes.length, failed.length];
       return {
-        status: failed.length > 0 ? "partial_success" : "success",
-        summary: { received: outcomes.length, successful: outcomes.length - failed.length, failed: failed.length },
+        status: count > 0 ? "partial_success" : "success",
+        summary: { received, successful: received - count, failed: count, retriable: 0, non_retriable: count },
         failed_events: failed,
         ignored: outcomes.flatMap(({ refusal, ignored }) => (refusal ? [] : ignored)),
       };

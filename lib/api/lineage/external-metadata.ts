@@ -61,7 +61,13 @@ export const externalMetadataRoutes: Route[] = [
     body: fields,
     async handle(call, { body }) {
       const spec = { systemType: body.system_type, entityType: body.entity_type, url: body.url, columns: body.columns };
-      const input = { name: body.name, comment: body.description, properties: body.properties, spec };
+      const input = {
+        name: body.name,
+        comment: body.description,
+        properties: body.properties,
+        owner: body.owner,
+        spec,
+      };
       return present(call, await createExternalMetadata(call, input));
     },
   }),

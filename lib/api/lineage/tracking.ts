@@ -12,6 +12,8 @@ export const TRACKING = "/api/2.0/lineage-tracking";
 
 const MAX_NEIGHBOURS = 10_000;
 
+const inQuery = z.string("it is required. Azure Functions drops the body of a GET, so send it as a query parameter");
+
 export function tableFields({ name: fullName }: LineageNode) {
   const [catalog_name, schema_name, name] = fullName.split(".");
   return { name, catalog_name, schema_name };
@@ -25,6 +27,8 @@ export function fileFields({ object, name }: LineageNode, call: Call) {
 }
 
 const isTable = ({ type }: LineageNode): boolean => type === "table" || type === "view";
+
+const tableTypeOf = ({ type }: LineageNode): string => (type === "view" ? "PERSISTED_VIEW" : "TABLE");
 
 const timestampOf = ({ seen }: Link): string =>
   new Date(seen.edge.lastSeen).toISOString().replace("T", " ").slice(0, -1);
@@ -51,7 +55,7 @@ function tableItem(call: Call, link: Link, direction: Direction, withEntities?: 
   switch (node.type) {
     case "table":
     case "view": {
-      const tableInfo = { ...tableFields(node), table_type: node.type.toUpperCase(), lineage_timestamp };
+      const tableInfo = { ...tableFields(node), table_type: tableTypeOf(node), lineage_timestamp };
       return { tableInfo, ...entities, columns_complete: complete };
     }
     case "volume":
@@ -69,10 +73,10 @@ function tableItem(call: Call, link: Link, direction: Direction, withEntities?: 
 function columnItems(link: Link, direction: Direction): object[] {
   const end = farEndOf(direction);
   const { node } = link[end];
-  if (!node) return [{ masked: true }];
-  if (!isTable(node)) return [];
+  // Clients read a table's name from every item. `columns_complete` tells of a masked one.
+  if (!node || !isTable(node)) return [];
   const { name: table_name, ...schema } = tableFields(node);
-  const table = { ...schema, table_name, table_type: node.type.toUpperCase(), lineage_timestamp: timestampOf(link) };
+  const table = { ...schema, table_name, table_type: tableTypeOf(node), lineage_timestamp: timestampOf(link) };
   return [...new Set([...link.columns].map((pair) => pair[end]))].map((name) => ({ name, ...table }));
 }
 
@@ -82,7 +86,7 @@ export const trackingRoutes: Route[] = [
     path: `${TRACKING}/table-lineage`,
     action: "getTableLineage",
     metadataRead: true,
-    query: z.object({ table_name: z.string(), include_entity_lineage: flag }),
+    query: z.object({ table_name: inQuery, include_entity_lineage: flag }),
     async handle(call, { query }) {
       const side = async (direction: Direction) =>
         (await neighbours(call, query.table_name, direction))
@@ -97,7 +101,7 @@ export const trackingRoutes: Route[] = [
     path: `${TRACKING}/column-lineage`,
     action: "getColumnLineage",
     metadataRead: true,
-    query: z.object({ table_name: z.string(), column_name: z.string().min(1) }),
+    query: z.object({ table_name: inQuery, column_name: inQuery.min(1) }),
     async handle(call, { query }) {
       const side = (direction: Direction) => neighbours(call, query.table_name, direction, query.column_name);
       const [above, below] = await Promise.all([side("upstream"), side("downstream")]);

@@ -18,16 +18,20 @@ export interface Traced {
 async function reportedColumns(datasets: Datasets, output: Dataset | undefined): Promise<Traced> {
   const columns: ColumnLineage[] = [];
   const places = new Set<Place>();
-  for (const [name, { inputFields }] of Object.entries(output?.facets?.columnLineage?.fields ?? {})) {
+  const { fields = {}, dataset: ofWhole = [] } = output?.facets?.columnLineage ?? {};
+  for (const dataset of ofWhole) {
+    const place = await datasets.placeOf(dataset);
+    if (place) places.add(place);
+  }
+  for (const [name, { inputFields }] of Object.entries(fields)) {
     const sources = [];
     let unresolved = false;
     for (const { transformations = [], field, ...dataset } of inputFields) {
-      if (transformations.length > 0 && transformations.every(({ subtype = "" }) => ROW_ROLES.has(subtype))) continue;
       const place = await datasets.placeOf(dataset);
-      unresolved ||= !place;
-      if (!place) continue;
-      places.add(place);
-      sources.push({ table: place.end.id, column: field, fields: [] });
+      if (place) places.add(place);
+      if (transformations.length > 0 && transformations.every(({ subtype = "" }) => ROW_ROLES.has(subtype))) continue;
+      if (place) sources.push({ table: place.end.id, column: field, fields: [] });
+      else unresolved = true;
     }
     columns.push({ name, sources, unresolved });
   }

@@ -9,7 +9,7 @@ import type { Dataset } from "./event.ts";
 const MAX_PER_REQUEST = 2000;
 const STORAGE = /^(?:abfss?|wasbs?|s3[an]?|gs):\/\/|^https:\/\/[^/]+\.(?:dfs|blob)\.core\./i;
 const CATALOG = /^(?:lakewarden|unity-?catalog)(?::|$)/i;
-const VOLUME = /^(?:(?:dbfs|file):?)?\/+Volumes\/([^/]+)\/([^/]+)\/([^/]+)/;
+const VOLUME = /^(?:dbfs:\/\/[^/]+|(?:dbfs|file):?)?\/+Volumes\/([^/]+)\/([^/]+)\/([^/]+)/;
 
 export type Identifier = Pick<Dataset, "namespace" | "name">;
 

@@ -46,7 +46,13 @@ const dataset = z.object({
     z.object({
       schema: facet(z.object({ fields: z.array(schemaField) })),
       symlinks: facet(z.object({ identifiers: z.array(z.object({ name: z.string() })).max(10) })),
-      columnLineage: facet(z.object({ fields: z.record(columnName, z.object({ inputFields: z.array(inputField) })) })),
+      columnLineage: facet(
+        z.object({
+          fields: z.record(columnName, z.object({ inputFields: z.array(inputField) })),
+          /** What affects the output as a whole, such as a filter's columns. */
+          dataset: z.array(z.object(identified)).default([]),
+        }),
+      ),
     }),
   ),
 });
@@ -64,7 +70,7 @@ export const lineageEvent = z
         ...identified,
         facets: facet(
           z.object({
-            sql: facet(z.object({ query: z.string() })),
+            sql: facet(z.object({ query: z.string(), dialect: z.string().default("spark") })),
             jobType: facet(z.object({ jobType: z.string() })),
           }),
         ),

@@ -22,7 +22,7 @@ export interface Outcome {
   readonly edges: Edge[];
   /** Why each dataset that was left out was left out. */
   readonly ignored: string[];
-  /** Set when the sender may write none of the outputs. */
+  /** Set when the event is malformed, or the sender may write none of the outputs. */
   refusal?: ServiceError;
 }
 
@@ -55,7 +55,8 @@ class Reading {
     };
 
     const [inputs, outputs] = [await this.#known(event.inputs, outcome), await this.#known(event.outputs, outcome)];
-    const sql = job.facets?.sql?.query;
+    // In another engine's SQL, a name of three parts means a table of that engine.
+    const sql = /spark|databricks|hive/i.test(job.facets?.sql?.dialect ?? "") && job.facets?.sql?.query;
     const written = sql ? await (await import("./from-sql.ts")).writtenBy(call, datasets, event, sql) : undefined;
     // The listener names no output for an UPDATE.
     if (written?.target && event.outputs.length === 0) outputs.set(written.target.end.id, { place: written.target });
@@ -105,12 +106,16 @@ class Reading {
   }
 }
 
-/** One outcome for each event. Their edges are durable once it resolves. */
-export async function ingestEvents(call: Call, events: readonly LineageEvent[]): Promise<Outcome[]> {
+/** One outcome for each event, or for the fault that kept it from being read. Their edges are durable once it resolves. */
+export async function ingestEvents(call: Call, events: readonly (LineageEvent | ServiceError)[]): Promise<Outcome[]> {
   call.require("browse", call.metastore);
   const reading = new Reading(call);
   const outcomes: Outcome[] = [];
-  for (const event of events) outcomes.push(await reading.outcomeOf(event));
+  for (const event of events) {
+    outcomes.push(
+      event instanceof ServiceError ? { edges: [], ignored: [], refusal: event } : await reading.outcomeOf(event),
+    );
+  }
   const edges = outcomes.flatMap((outcome) => outcome.edges);
   const refused = outcomes.filter(({ refusal }) => refusal).length;
   call.trail.note({ events: events.length, edges: edges.length, refused: refused || undefined });
