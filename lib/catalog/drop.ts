@@ -9,6 +9,7 @@ import type { FullName } from "../model/names.ts";
 import { isKind, type Resolved, titleOf } from "../model/securable.ts";
 import type { StoragePath } from "../model/storage-path.ts";
 import { dropObject } from "./drop-object.ts";
+import { holdersRelyingOnContents } from "./reliance.ts";
 import { holdersRelyingOn } from "./weakening.ts";
 
 const contentsOf: Partial<Record<SecurableKind, readonly SecurableKind[]>> = {
@@ -49,6 +50,9 @@ export async function dropWithin(change: Change, target: Resolved, force = false
   if (!force) await refuseIfInUse(reader, target);
   if (isKind(target, "function", "table")) {
     for (const holder of await holdersRelyingOn(reader, target)) change.require("setPolicy", holder);
+  }
+  if (isKind(target, "catalog", "schema")) {
+    for (const holder of await holdersRelyingOnContents(reader, target)) change.require("setPolicy", holder);
   }
   // An ordinary tag needs no ASSIGN, and the policies of a dropped object come back with it.
   if (isKind(target, "governed_tag") && !(await indexed(reader, keys.dependentsOf(target.object.id)).next()).done) {

@@ -23,10 +23,10 @@ function callsAsPolicy({ policies = [], spec }: Securable, functionId: string): 
   return calls.some((call) => call?.functionId === functionId);
 }
 
-/** The objects whose policies use this function, view or table, at any remove. */
-export async function holdersRelyingOn(reader: Reader, target: Resolved): Promise<Resolved[]> {
+/** The objects whose policies use any of these functions, views or tables, at any remove. */
+export async function holdersUsing(reader: Reader, ids: readonly string[]): Promise<Resolved[]> {
   const holders: Resolved[] = [];
-  const reached = new Set([target.object.id]);
+  const reached = new Set(ids);
   for (const id of reached) {
     for await (const dependent of indexed(reader, keys.dependentsOf(id))) {
       if (callsAsPolicy(dependent.object, id)) holders.push(dependent);
@@ -35,6 +35,9 @@ export async function holdersRelyingOn(reader: Reader, target: Resolved): Promis
   }
   return holders;
 }
+
+export const holdersRelyingOn = (reader: Reader, target: Resolved): Promise<Resolved[]> =>
+  holdersUsing(reader, [target.object.id]);
 
 /** How an engine that knows nothing of tags sets one: `TBLPROPERTIES ('lakewarden.tag.sensitive' = 'yes')`. */
 export const TAG_PROPERTY = "lakewarden.tag.";

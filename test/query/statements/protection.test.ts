@@ -171,6 +171,26 @@ describe("weakening needs the right to change the policy", () => {
     await expect(as(ANA, "SELECT * FROM guarded")).rejects.toThrow(DENIED);
   });
 
+  test("the schema or catalog that holds its function or its lookup table", async () => {
+    await root("GRANT CREATE CATALOG ON METASTORE TO engineers");
+    await as(
+      BEN,
+      `CREATE CATALOG kit; CREATE SCHEMA kit.rules; CREATE SCHEMA kit.lists; CREATE SCHEMA kit.spare;
+      CREATE TABLE kit.lists.open (n INT); CREATE TABLE kit.spare.t (n INT);
+      CREATE FUNCTION kit.rules.is_open(k INT) RETURN k IN (SELECT n FROM kit.lists.open);
+      ALTER TABLE kit.spare.t SET ROW FILTER kit.rules.is_open ON (n);
+      GRANT USE CATALOG, USE SCHEMA, EXECUTE ON CATALOG kit TO \`account users\``,
+    );
+    await root("CREATE TABLE reliant (n INT) WITH ROW FILTER kit.rules.is_open ON (n)");
+    for (const container of ["SCHEMA kit.rules", "SCHEMA kit.lists", "CATALOG kit"]) {
+      await expect(as(BEN, `DROP ${container} CASCADE`), container).rejects.toThrow(DENIED);
+    }
+    await expect(world.as(BEN).delete("~/catalogs/kit?force=true")).rejects.toThrow("403");
+    await root("ALTER TABLE reliant DROP ROW FILTER");
+    // A metastore admin may not change the policy inside the catalog, which goes with it.
+    await root("DROP CATALOG kit CASCADE");
+  });
+
   test("a column that it reads", async () => {
     await as(ANA, "ALTER TABLE orders SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')");
     for (const change of ["RENAME COLUMN ssn TO open", "DROP COLUMN country", "RENAME COLUMN id TO n"])
