@@ -94,3 +94,15 @@ describe("queries", () => {
     },
   );
 });
+
+test.each([
+  [",1", 200_000, "more than 200000 words and symbols"],
+  ["+1", 60_000, "more than 50000 values"],
+])("a statement of very many %s is refused before its end is read", (piece, times, message) => {
+  expect(() => parseQuery(`SELECT 1${piece.repeat(times)} )`)).toThrow(message);
+});
+
+test("quoted text and comments do not count as words", () => {
+  const words = "a ".repeat(210_000);
+  expect(parseQuery(`SELECT /* it's ${words} */ 'x\\'${words}'`).kind).toBe("query");
+});

@@ -22,6 +22,7 @@ export interface Parameter {
 }
 
 const maxNesting = 100;
+const maxTerms = 50_000;
 /** Bounds every recursive pass over a tree. A long chain of operators, joins or unions is deep without nesting. */
 const maxTreeDepth = 600;
 
@@ -59,6 +60,7 @@ function checkDepth(value: unknown, depth: number): void {
 export abstract class BaseParser extends EmbeddedActionsParser {
   private readonly keywordsByWord: ReadonlyMap<string, TokenType>;
   private nesting = 0;
+  private terms = 0;
   private recorded = 0;
   protected text = "";
   protected namedParameters = new Map<string, Parameter>();
@@ -79,6 +81,7 @@ export abstract class BaseParser extends EmbeddedActionsParser {
     this.input = tokens;
     this.text = text;
     this.nesting = 0;
+    this.terms = 0;
     this.namedParameters = new Map(parameters.flatMap((each) => (each.name ? [[each.name, each]] : [])));
     this.positionalParameters = parameters.filter((each) => !each.name).reverse();
     const result = rule(this);
@@ -144,6 +147,11 @@ export abstract class BaseParser extends EmbeddedActionsParser {
     const result = inside();
     this.take(T.Close);
     return result;
+  }
+
+  /** Every later pass costs by the term, so too many are refused before the rest are parsed. */
+  protected countTerm(): void {
+    if (++this.terms > maxTerms) throw tooComplex(`has more than ${maxTerms} values and column names`);
   }
 
   /** Wraps each rule that can contain itself. */

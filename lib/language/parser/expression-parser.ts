@@ -138,6 +138,7 @@ export abstract class ExpressionParser extends CallParser {
     if (this.accept(T.Plus) || this.accept(T.Tilde) || (!this.at(T.Minus, T.Number) && this.accept(T.Minus))) {
       return { kind: "unary", operator, operand: this.nested(() => this.sub(this.unary)) };
     }
+    this.countTerm();
     let operand = this.sub(this.primary);
     this.MANY(() => {
       operand = this.OR<Expression>([

@@ -27,8 +27,12 @@ function matchBlockComment(text: string, start: number): [string] | null {
   throw syntaxError(text, start, "this comment is never closed");
 }
 
+const space = /\s+|--(?:\\\n|[^\r\n])*/;
+const quoted = /[rR]'[^']*'|[rR]"[^"]*"|'[^'\\]*(?:(?:\\[\s\S]|'')[^'\\]*)*'|"[^"\\]*(?:(?:\\[\s\S]|"")[^"\\]*)*"/;
+const backticked = /`[^`]*(?:``[^`]*)*`/;
+
 export const T = {
-  Space: createToken({ name: "Space", pattern: /\s+|--(?:\\\n|[^\r\n])*/, group: Lexer.SKIPPED }),
+  Space: createToken({ name: "Space", pattern: space, group: Lexer.SKIPPED }),
   Comment: createToken({
     name: "Comment",
     pattern: matchBlockComment,
@@ -36,14 +40,10 @@ export const T = {
     line_breaks: true,
     group: Lexer.SKIPPED,
   }),
-  String: token(
-    "String",
-    /[rR]'[^']*'|[rR]"[^"]*"|'[^'\\]*(?:(?:\\[\s\S]|'')[^'\\]*)*'|"[^"\\]*(?:(?:\\[\s\S]|"")[^"\\]*)*"/,
-    "a quoted string",
-  ),
+  String: token("String", quoted, "a quoted string"),
   Number: token("Number", /(?:\d+[LSY]|(?:\d+(?:\.\d*)?|\.\d+)(?:E[+-]?\d+)?(?:BD|[DF])?)(?!\w)/i, "a number"),
   Word: token("Word", /\w+/, "a name", Name),
-  QuotedName: token("QuotedName", /`[^`]*(?:``[^`]*)*`/, "a name", Name),
+  QuotedName: token("QuotedName", backticked, "a name", Name),
   Arrow: symbol("Arrow", "->"),
   FatArrow: symbol("FatArrow", "=>"),
   OtherComparison: token("OtherComparison", /<=>|<=|>=|<>|!=|==/, "a comparison", Comparison),
@@ -111,13 +111,24 @@ export function syntaxError(text: string, offset: number, problem: string): Serv
 
 let lexer: Lexer | undefined;
 
-/** A script may be longer than a statement, but its tokens are all held at once and take a hundred bytes each. */
+/** Enough for the widest table. A script may have more, but its tokens are all held at once at a hundred bytes each. */
+const maxTokens = { statement: 200_000, script: 1_000_000 };
+
+/** Counts roughly, and far faster than lexing. */
 function checkTokenCount(text: string): void {
-  if (text.length <= maxSqlLength) return;
-  const wordOrSymbol = /[A-Za-z_]\w*|\d+|\S/g;
-  for (let count = 1; wordOrSymbol.test(text); count++) {
-    if (count <= maxSqlLength) continue;
-    throw invalid(`The SQL has more than ${maxSqlLength} words and symbols. Send it in parts.`);
+  if (text.length <= maxTokens.statement) return;
+  const counted = { statement: 0, script: 0 };
+  const next = new RegExp(`(${space.source}|/\\*)|${quoted.source}|${backticked.source}|\\w+|[^'"\`]`, "y");
+  // It stops at a quote that is never closed, as the lexer will.
+  for (let found = next.exec(text); found; found = next.exec(text)) {
+    if (found[1] === "/*") next.lastIndex = found.index + (matchBlockComment(text, found.index)?.[0].length ?? 2);
+    if (found[1]) continue;
+    counted.statement = found[0] === ";" ? 0 : counted.statement + 1;
+    counted.script++;
+    const whole = counted.script > maxTokens.script ? "script" : "statement";
+    if (counted[whole] > maxTokens[whole]) {
+      throw invalid(`The ${whole} has more than ${maxTokens[whole]} words and symbols. Send it in parts.`);
+    }
   }
 }
 

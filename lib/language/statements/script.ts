@@ -51,8 +51,10 @@ export function onOneLine(text: string): string {
 }
 
 /** Every statement of a script, so that a mistake in the last is found before the first runs. */
-export function parseScript(script: string, parameters: readonly Parameter[] = []): ScriptStatement[] {
+export function parseScript(script: string, parameters: readonly Parameter[] = [], most = Infinity): ScriptStatement[] {
   const spans = spansOf(script);
+  if (spans.length > most)
+    throw invalid(`One request holds 1 to ${most} statements, and this one has ${spans.length}.`);
   if (spans.length > 1 && parameters.some(({ name }) => !name)) {
     throw invalid("Several statements in one text take only named parameters, such as :country.");
   }
@@ -65,6 +67,7 @@ export function parseScript(script: string, parameters: readonly Parameter[] = [
     try {
       return { statement: parser.parseStatement(text, parameters), text, line };
     } catch (error) {
+      if (Object(error).details?.reason !== "PARSE_SYNTAX_ERROR") throw error;
       // Parsed again where it stands, so that the error's line and column are the script's.
       const indent =
         script

@@ -144,9 +144,9 @@ function start(call: Call, begun: StoredStatement, request: StatementRequest, sc
 }
 
 function parsed({ text, parameters }: StatementRequest): ScriptStatement[] {
-  const script = parseScript(text, parameters);
-  if (script.length > 0 && script.length <= MAX_STATEMENTS) return script;
-  throw invalid(`One request holds 1 to ${MAX_STATEMENTS} statements, and this one has ${script.length}.`);
+  const script = parseScript(text, parameters, MAX_STATEMENTS);
+  if (script.length === 0) throw invalid(`One request holds 1 to ${MAX_STATEMENTS} statements, and this one has none.`);
+  return script;
 }
 
 /** Running it twice is harmless, and its text may be stored. */
