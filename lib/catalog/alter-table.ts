@@ -1,88 +1,21 @@
-// Changes to a table's definition. A Delta table's lives in its log too, which is written first.
-import type { Permit } from "../access/decide.ts";
-import { requireFiles } from "../broker/credentials.ts";
-import { openAsset } from "../broker/sign.ts";
-import { type Call, Change } from "../call/call.ts";
-import type { Scope } from "../call/scope.ts";
-import type { NewFile } from "../lake/delta/new-files.ts";
+import type { Call, Change } from "../call/call.ts";
 import type { Snapshot } from "../lake/delta/snapshot.ts";
-import type { TableState } from "../lake/delta/table-state.ts";
-import type { Folder } from "../lake/lake.ts";
 import { unsupported } from "../language/sql-errors.ts";
 import type { ColumnChange } from "../language/statements/statement.ts";
 import { loadColumns, storeColumns } from "../metastore/columns.ts";
-import { Transaction } from "../metastore/transaction.ts";
-import { type Column, columnsOf, fieldOf, partitionColumnsOf, structOf } from "../model/column.ts";
+import type { Column } from "../model/column.ts";
 import { failedPrecondition, invalid } from "../model/errors.ts";
 import type { SecurableKind } from "../model/kinds.ts";
 import { type FullName, sameColumn, shown } from "../model/names.ts";
 import { isKind, type Properties, type Resolved } from "../model/securable.ts";
-import { azurePlaceOf } from "../model/storage-path.ts";
-import { altered, columnsInUse, namesLost, type Shape, tagsAfter } from "./column-changes.ts";
+import { altered, columnsInUse, isAwaitingCatalog, namesLost, tagsAfter } from "./column-changes.ts";
 import { TABLE_ID_PROPERTY } from "./commits/metadata.ts";
+import { changeAfterLog, columnsIn, commented, openLogOf, shapeOf, spelledAsIn, tableLog } from "./log-first.ts";
 import { parseExternalPath, requireExternalPath } from "./paths.ts";
 import { save } from "./save.ts";
-import { checkOwnPolicies } from "./table-policies.ts";
-import type { Finish, NewTable } from "./tables.ts";
-import { holdersOver, holdersRelyingOn } from "./weakening.ts";
+import type { Finish } from "./tables.ts";
 
 type Table = Resolved<"table">;
-
-const tableLog = () => import("./table-log.ts");
-
-/** Needs the right to write the table. Undefined for a table that has no Delta log. */
-async function openLogOf(call: Call, table: Table): Promise<Snapshot | undefined> {
-  const permit = await requireFiles(call, "write", table);
-  const { path, spec } = table.object;
-  if (spec.catalogManaged) throw unsupported("Altering a catalog-managed table", "Run it on Spark.");
-  if (spec.format !== "DELTA" || !path || !azurePlaceOf(path)) return undefined;
-  return (await tableLog()).openForAltering(await openAsset(call, permit));
-}
-
-/** Rehearses the change, so that the log is not written for one that the catalog would refuse. */
-async function changeAfterLog<T>(
-  call: Call,
-  { object: { id } }: Table,
-  decide: (change: Change, table: Table) => Promise<unknown>,
-  writeLog: () => Promise<T>,
-): Promise<T> {
-  const apply = async (change: Change) => decide(change, await change.findById(id, "table"));
-  const transaction = new Transaction(call.reader);
-  const standpoint = { reader: transaction, metastore: call.metastore, caller: call.caller };
-  await apply(new Change(call.services, standpoint, call.trail, transaction));
-  const written = await writeLog();
-  await call.change(apply);
-  return written;
-}
-
-const shapeOf = (columns: readonly Column[]): Shape => ({
-  fields: structOf(columns).fields,
-  partitionColumns: partitionColumnsOf(columns),
-});
-
-const columnsIn = ({ fields, partitionColumns }: Shape): Column[] =>
-  columnsOf({ type: "struct", fields }, partitionColumns);
-
-/** Types as the catalog spells them: a log calls a VARCHAR a string, and Terraform compares the text. */
-function spelledAsIn(known: readonly Column[], columns: readonly Column[]): Column[] {
-  const plain = ({ type_text }: Column): string => type_text.replace(/(var)?char\(\d+\)/g, "string");
-  const byName = new Map(known.map((column) => [column.name.toLowerCase(), column]));
-  return columns.map((column) => {
-    const old = byName.get(column.name.toLowerCase());
-    const declared = fieldOf(column).metadata.__CHAR_VARCHAR_TYPE_STRING;
-    if (old && plain(old) === plain(column)) return { ...column, type_text: old.type_text, type_name: old.type_name };
-    return typeof declared === "string" ? { ...column, type_text: declared } : column;
-  });
-}
-
-/** The log's columns, with the comments that the catalog has for them. */
-function commented({ schema, partitionColumns }: TableState, known: readonly Column[]): Column[] {
-  const comments = new Map(known.map(({ name, comment }) => [name.toLowerCase(), comment]));
-  return spelledAsIn(known, columnsOf(schema, partitionColumns)).map((column) => ({
-    ...column,
-    comment: comments.get(column.name.toLowerCase()) ?? column.comment,
-  }));
-}
 
 async function refuseIfFilesForbid(
   table: Table,
@@ -113,6 +46,16 @@ function refuseIfHeld({ object }: Table, names: readonly string[]): void {
     throw failedPrecondition(`A row filter, mask or constraint uses the column ${shown(held)}. Drop that first.`);
 }
 
+/** The log may have renamed a tagged column, and under its new name no policy would match it. */
+function refuseStrandedTags(tags: Table["object"]["tags"], columns: readonly Column[]): void {
+  const names = new Set(columns.map(({ name }) => name.toLowerCase()));
+  const stranded = tags?.find(({ column }) => column !== undefined && !names.has(column.toLowerCase()));
+  if (!stranded) return;
+  throw failedPrecondition(
+    `The column ${stranded.column} has tags, and the Delta log no longer has it. If it was renamed, run that RENAME COLUMN here first. Otherwise unset its tags.`,
+  );
+}
+
 export async function alterColumns(
   call: Call,
   name: FullName,
@@ -124,9 +67,13 @@ export async function alterColumns(
   if (!isComment && !target.object.path)
     throw invalid(`${target.fullName} is a view, whose columns come from its query.`);
   const snapshot = isComment ? undefined : await openLogOf(call, target);
-  await refuseIfFilesForbid(target, snapshot, alteration);
   const logged = snapshot && { fields: snapshot.schema.fields, partitionColumns: snapshot.partitionColumns };
-  const next = snapshot && logged && (await tableLog()).redefined(snapshot, altered(logged, alteration));
+  const resumes =
+    logged && isAwaitingCatalog(logged, target.object, await loadColumns(call.reader, target.object), alteration);
+  if (!resumes) await refuseIfFilesForbid(target, snapshot, alteration);
+  const next = resumes
+    ? snapshot
+    : snapshot && logged && (await tableLog()).redefined(snapshot, altered(logged, alteration));
 
   const decide = async (change: Change, table: Table) => {
     const { object } = table;
@@ -139,7 +86,9 @@ export async function alterColumns(
       ? commented(next, renamed)
       : spelledAsIn(known, columnsIn(altered(shapeOf(known), alteration)));
     const spec = { ...object.spec, columns: storeColumns(change.transaction, object.id, columns) };
-    const saved = await save(change, change.require("update", table), { spec, tags: tagsAfter(object, alteration) });
+    const tags = tagsAfter(object, alteration);
+    if (next) refuseStrandedTags(tags, columns);
+    const saved = await save(change, change.require("update", table), { spec, tags });
     await finish?.(change, saved);
   };
   const operation = { add: "ADD COLUMNS", drop: "DROP COLUMNS", rename: "RENAME COLUMN" }[alteration.change as string];
@@ -148,7 +97,10 @@ export async function alterColumns(
     target,
     decide,
     async () =>
-      snapshot && next && (await tableLog()).commitDefinition(call, snapshot, next, operation ?? "CHANGE COLUMN"),
+      snapshot &&
+      next &&
+      !resumes &&
+      (await tableLog()).commitDefinition(call, snapshot, next, operation ?? "CHANGE COLUMN"),
   );
 }
 
@@ -188,20 +140,19 @@ export async function setProperties(
     });
     return;
   }
-  const { redefined, commitDefinition } = await tableLog();
+  const { redefined, commitDefinition, MAPPING_MODE } = await tableLog();
   const next = redefined(snapshot, {
     set: Object.fromEntries(Object.entries(edit.set).filter(([key]) => isDelta(key))),
     unset: edit.unset,
   });
   const decide = async (change: Change, table: Table) => {
-    const { id, spec } = table.object;
-    const columns = storeColumns(
-      change.transaction,
-      id,
-      commented(next, await loadColumns(change.reader, table.object)),
-    );
-    const remapped = next.columnMapping !== snapshot.columnMapping && { spec: { ...spec, columns } };
-    await save(change, change.require("update", table), { ...patchOf(table), ...remapped });
+    const permit = change.require("update", table);
+    if (!keys.includes(MAPPING_MODE) || next.columnMapping === "none") return save(change, permit, patchOf(table));
+    const { id, spec, tags } = table.object;
+    const columns = commented(next, await loadColumns(change.reader, table.object));
+    refuseStrandedTags(tags, columns);
+    const remapped = { ...spec, columns: storeColumns(change.transaction, id, columns) };
+    return save(change, permit, { ...patchOf(table), spec: remapped });
   };
   await changeAfterLog(call, target, decide, () => commitDefinition(call, snapshot, next, "SET TBLPROPERTIES"));
 }
@@ -215,76 +166,4 @@ export function setTableLocation(call: Call, name: FullName, location: string): 
     await requireExternalPath(change, "createExternalTable", path);
     return save(change, permit, { path });
   });
-}
-
-/** Replacing a table needs the right to change every policy over it, and every one that looks things up in it. */
-async function requireReplaceable(scope: Scope, table: Table): Promise<Permit<"replace", "table">> {
-  const permit = scope.require("replace", table);
-  for (const holder of [...holdersOver(table), ...(await holdersRelyingOn(scope.reader, table))])
-    scope.require("setPolicy", holder);
-  return permit;
-}
-
-/**
- * Empties a table and defines it anew. Its grants, tags and row filter stay, as do the masks and tags of columns whose
- * names do. `write` gives its new files, and the result is the number of rows in them.
- */
-export async function replaceTable(
-  call: Call,
-  name: FullName,
-  input: NewTable,
-  finish?: Finish,
-  write?: (folder: Folder, state: TableState) => Promise<readonly NewFile[]>,
-): Promise<number> {
-  const { target } = await call.permit("replace", "table", name);
-  const { path, managed, spec: old } = target.object;
-  const staysPut = input.location === undefined || (!managed && parseExternalPath(input.location) === path);
-  if (
-    !path ||
-    !staysPut ||
-    (input.format ?? "DELTA") !== "DELTA" ||
-    old.format !== "DELTA" ||
-    input.columns.length === 0
-  ) {
-    throw failedPrecondition(
-      `Only a Delta table can be replaced, where it is and with a list of columns. Drop ${target.fullName} first.`,
-    );
-  }
-  const snapshot = await openLogOf(call, target);
-  if (!snapshot && write) throw failedPrecondition(`${target.fullName} has no Delta log to replace. Drop it first.`);
-  const { redefined, commitDefinition } = await tableLog();
-  const stale = Object.keys(snapshot?.metadata.configuration ?? {}).filter((key) => !key.startsWith("delta."));
-  const next = snapshot && redefined(snapshot, { ...shapeOf(input.columns), set: input.properties, unset: stale });
-  const columns = next ? commented(next, input.columns) : input.columns;
-  const survives = ({ column }: { column?: string }): boolean =>
-    column === undefined || columns.some((one) => sameColumn(one.name, column));
-
-  const decide = async (change: Change, table: Table) => {
-    const { id, spec, tags } = table.object;
-    const permit = await requireReplaceable(change, table);
-    const masks = spec.masks?.filter(survives);
-    const saved = await save(change, permit, {
-      spec: {
-        ...spec,
-        columns: storeColumns(change.transaction, id, columns),
-        masks: masks?.length ? masks : undefined,
-        constraints: undefined,
-      },
-      tags: tags?.filter(survives),
-      comment: input.comment,
-      properties: input.properties,
-    });
-    await checkOwnPolicies(change, (await finish?.(change, saved)) ?? saved);
-  };
-  return changeAfterLog(call, target, decide, async () =>
-    snapshot && next
-      ? commitDefinition(
-          call,
-          snapshot,
-          next,
-          "CREATE OR REPLACE TABLE",
-          (await write?.(snapshot.log.folder, next)) ?? [],
-        )
-      : 0,
-  );
 }

@@ -1,5 +1,8 @@
 // What ALTER TABLE does to a list of columns.
+
 import type { ColumnChange } from "../language/statements/statement.ts";
+import { sameType, valueType } from "../language/values/types.ts";
+import type { Column } from "../model/column.ts";
 import type { StructField } from "../model/data-type.ts";
 import { failedPrecondition, invalid } from "../model/errors.ts";
 import { sameColumn, shown } from "../model/names.ts";
@@ -57,6 +60,30 @@ export function altered({ fields, partitionColumns }: Shape, alteration: ColumnC
     fields: fields.with(index, { ...field, name: alteration.to }),
     partitionColumns: partitionColumns.map((name) => (name === field.name ? alteration.to : name)),
   };
+}
+
+/** Whether the log has the change and the catalog does not, as after a crash between the two. */
+export function isAwaitingCatalog(
+  logged: Shape,
+  { spec }: Securable<"table">,
+  known: readonly Column[],
+  alteration: ColumnChange,
+): boolean {
+  const inLog = (name: string) => logged.fields.find((field) => sameColumn(field.name, name));
+  const isKnown = (name: string): boolean => known.some((column) => sameColumn(column.name, name));
+  if (alteration.change === "add") {
+    const isMasked = (name: string): boolean => !!spec.masks?.some(({ column }) => sameColumn(column, name));
+    const isLogged = alteration.columns.every(({ name, type, nullable }) => {
+      const field = inLog(name);
+      return field?.nullable === nullable && sameType(valueType(field.type), valueType(type));
+    });
+    // A storage event may have brought an external table's new column over already, without its mask.
+    return isLogged && alteration.columns.some(({ name, mask }) => !isKnown(name) || (mask && !isMasked(name)));
+  }
+  if (alteration.change === "drop") return !alteration.columns.some(inLog) && alteration.columns.some(isKnown);
+  if (alteration.change === "nullable") return inLog(alteration.column)?.nullable === alteration.nullable;
+  if (alteration.change !== "rename") return false;
+  return !inLog(alteration.column) && !!inLog(alteration.to) && isKnown(alteration.column) && !isKnown(alteration.to);
 }
 
 /** The columns whose names go away. */

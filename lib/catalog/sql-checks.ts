@@ -19,8 +19,6 @@ const sessionOf = ({ now, caller }: Scope): Environment["session"] => ({
   user: caller.name,
   catalog: "",
   schema: "",
-  isMember: () => false,
-  groupNames: [],
 });
 
 /** Undefined when the catalog does not know the columns of a table that the tree reads. */

@@ -1,10 +1,11 @@
 // Commits that change a Delta table's definition. Importing this file loads the Delta reader.
+
 import { randomUUID } from "node:crypto";
 import type { Call } from "../call/call.ts";
 import type { Action, Protocol } from "../lake/delta/actions.ts";
-import { serialise, wins } from "../lake/delta/commit.ts";
+import { commitFiles, serialise, wins } from "../lake/delta/commit.ts";
 import { planTable } from "../lake/delta/create-table.ts";
-import { openLog } from "../lake/delta/log.ts";
+import { openRecentLog } from "../lake/delta/log.ts";
 import { describeFiles, type NewFile } from "../lake/delta/new-files.ts";
 import { commitPath } from "../lake/delta/paths.ts";
 import { readSnapshot, type Snapshot } from "../lake/delta/snapshot.ts";
@@ -23,7 +24,7 @@ import type { DataType, StructField } from "../model/data-type.ts";
 import { hasCode, ServiceError } from "../model/errors.ts";
 import type { Properties } from "../model/securable.ts";
 
-const MODE = "delta.columnMapping.mode";
+export const MAPPING_MODE = "delta.columnMapping.mode";
 const MAX_ID = "delta.columnMapping.maxColumnId";
 const ID = "delta.columnMapping.id";
 const PHYSICAL_NAME = "delta.columnMapping.physicalName";
@@ -99,7 +100,7 @@ export interface Redefinition {
 /** What the table would be at its next version. */
 export function redefined(base: Snapshot, edit: Redefinition): TableState {
   const { fields = base.schema.fields, partitionColumns = base.partitionColumns, unset = [] } = edit;
-  const { [MODE]: mode = base.columnMapping, ...set } = edit.set ?? {};
+  const { [MAPPING_MODE]: mode = base.columnMapping, ...set } = edit.set ?? {};
   const startsMapping = base.columnMapping === "none" && mode === "name";
   if ((mode !== base.columnMapping && !startsMapping) || unset.some((key) => key.startsWith("delta.columnMapping."))) {
     throw unsupported("This change of column mapping", "Run it on Spark.");
@@ -134,7 +135,7 @@ export function redefined(base: Snapshot, edit: Redefinition): TableState {
       [ID]: ++last,
       [PHYSICAL_NAME]: startsMapping ? name : `col-${randomUUID()}`,
     }));
-    Object.assign(configuration, { [MODE]: mode, [MAX_ID]: String(last) });
+    Object.assign(configuration, { [MAPPING_MODE]: mode, [MAX_ID]: String(last) });
   }
   const metadata = {
     ...base.metadata,
@@ -143,6 +144,17 @@ export function redefined(base: Snapshot, edit: Redefinition): TableState {
     configuration,
   };
   return tableState(base.version + 1, protocol, metadata);
+}
+
+/** Gives the number of rows. */
+export async function appendFiles(
+  call: Call,
+  folder: Folder,
+  version: number,
+  files: readonly NewFile[],
+): Promise<number> {
+  const write = { mode: "append", files, now: call.services.clock, userName: call.caller.name } as const;
+  return (await commitFiles(await readSnapshot(folder, { version }), write)).records;
 }
 
 /** Commits `next`, with `files` in place of the table's if they are given, and gives the number of rows in those. */
@@ -182,7 +194,7 @@ export async function commitDefinition(
     for (const { add } of added) actions.push({ add });
   }
   const propose = (): Promise<void> => folder.write(commitPath(next.version), serialise(actions));
-  if (await wins(propose, () => openLog(folder), next.version, txnId)) {
+  if (await wins(propose, () => openRecentLog(folder, undefined, base.log), next.version, txnId)) {
     // From here on, a failure must not say that nothing changed.
     call.hasCommitted = true;
     return added.reduce((sum, { records }) => sum + records, 0);

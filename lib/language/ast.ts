@@ -71,7 +71,7 @@ export interface Call {
   readonly withinGroup?: readonly SortKey[];
   /** A window, or the name of one in the WINDOW clause. */
   readonly over?: Window | string;
-  /** Written without parentheses, as `current_date` may be. A column of that name would come first. */
+  /** Written without parentheses, as `current_date` may be. Beside a column of that name it is ambiguous. */
   readonly bare?: boolean;
 }
 

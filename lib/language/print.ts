@@ -82,10 +82,10 @@ const printWindow = ({ partitionBy, orderBy, frame }: Window): string =>
     frame && `${frame.unit.toUpperCase()} BETWEEN ${frameBound(frame.start)} AND ${frameBound(frame.end)}`,
   )})`;
 
+/** Always with parentheses: a bare `current_date` would yield to any column that a writer gave that name. */
 function printCall(call: Call): string {
   const plain = call.name.length === 1 && /^(?!identifier$)[a-z]\w*$/i.test(call.name.join());
   const name = plain ? call.name.join() : printName(call.name);
-  if (call.bare) return name;
   const args = call.args.map(printExpression);
   if (takesUnit(call) && /^'[a-z]+'$/i.test(args[0] ?? "")) args[0] = (args[0] as string).slice(1, -1);
   return words(

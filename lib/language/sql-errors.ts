@@ -10,3 +10,6 @@ export const unsupported = (
 /** A mistake in a query. `reason` is Spark's name for the error. */
 export const sqlError = (reason: string, message: string): ServiceError =>
   new ServiceError("INVALID_PARAMETER_VALUE", message, { reason });
+
+export const bothColumnAndFunction = (name: string): ServiceError =>
+  sqlError("AMBIGUOUS_REFERENCE", `${name} is both a column and a function. Write \`${name}\` or ${name}().`);

@@ -5,7 +5,6 @@ import { errorOfRun } from "../language/run-errors.ts";
 import { failedPrecondition, ServiceError } from "../model/errors.ts";
 import { provenanceOf } from "./provenance.ts";
 import { RAISED, RaisedError } from "./raised.ts";
-import { UNKNOWN_GROUP } from "./resolve/membership.ts";
 import type { Statement } from "./resolve/sources.ts";
 import { isOutOfMemory } from "./sandbox/sandbox.ts";
 import { DuckDbFailure } from "./sandbox/worker-process.ts";
@@ -28,7 +27,6 @@ export function ownFailure(error: unknown): unknown {
 /** A failure over rows that the caller may not be allowed to see. Nothing of it is kept but its kind. */
 export function guardedFailure(error: unknown, what: string, remedy: string): unknown {
   if (!isAboutTheQuery(error)) return error;
-  if (error.message.includes(UNKNOWN_GROUP)) return failedPrecondition(UNKNOWN_GROUP);
   return failedPrecondition(
     `${what} failed (${errorOfRun(error.message)?.details.reason ?? kindOf(error)}). ${remedy}`,
   );

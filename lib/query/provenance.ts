@@ -1,9 +1,11 @@
 // A stored result may be read only by someone who would still be given the same rows.
+
 import { hash } from "node:crypto";
 import type { Call } from "../call/call.ts";
 import type { Node } from "../language/ast.ts";
 import { findById } from "../metastore/lookup.ts";
 import { ServiceError } from "../model/errors.ts";
+import { membershipOf, membershipsTested } from "./resolve/membership.ts";
 import { Resolver } from "./resolve/resolve.ts";
 import type { Source, Statement } from "./resolve/sources.ts";
 import type { Provenance } from "./result.ts";
@@ -20,7 +22,10 @@ function shapeOf(source: Source): unknown {
   return [source.table.object.id, rule, source.inputs.map(shapeOf)];
 }
 
-async function fingerprintOf(call: Call, { tableIds, functionIds }: Omit<Provenance, "fingerprint">): Promise<string> {
+async function fingerprintOf(
+  call: Call,
+  { tableIds, functionIds }: Pick<Provenance, "tableIds" | "functionIds">,
+): Promise<string> {
   const found = async <K extends "table" | "function">(id: string, kind: K) =>
     (await findById(call.reader, id, kind)) ?? Promise.reject(outdated());
   const resolver = new Resolver(call, { defaults: [] });
@@ -36,10 +41,12 @@ async function fingerprintOf(call: Call, { tableIds, functionIds }: Omit<Provena
 export async function provenanceOf(call: Call, { named }: Statement<Node>): Promise<Provenance> {
   const idsOf = (kind: string): string[] => named.flatMap(({ object }) => (object.kind === kind ? object.id : []));
   const ids = { tableIds: idsOf("table"), functionIds: idsOf("function") };
-  return { ...ids, fingerprint: await fingerprintOf(call, ids) };
+  return { ...ids, fingerprint: await fingerprintOf(call, ids), memberships: membershipsTested(call) };
 }
 
 export async function reauthorize(call: Call, provenance: Provenance): Promise<void> {
   call.require("get", call.metastore);
   if ((await fingerprintOf(call, provenance)) !== provenance.fingerprint) throw outdated();
+  const holding = provenance.memberships.map(async ([name, was]) => (await membershipOf(call, name)) === was);
+  if ((await Promise.all(holding)).includes(false)) throw outdated();
 }

@@ -20,6 +20,8 @@ export interface Provenance {
   readonly functionIds: readonly string[];
   /** Changes with any definition, filter, mask or membership that shaped the rows. */
   readonly fingerprint: string;
+  /** The groups that were named in its rows. */
+  readonly memberships: readonly (readonly [name: string, isMember: boolean])[];
 }
 
 export interface Result {

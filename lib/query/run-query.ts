@@ -5,12 +5,12 @@ import { compileQuery } from "../language/compile.ts";
 import { captureLineage } from "./capture.ts";
 import { Execution } from "./execution.ts";
 import { failStatement } from "./failures.ts";
-import type { Naming, QueryOptions } from "./options.ts";
+import type { QueryOptions } from "./options.ts";
 import { provenanceOf } from "./provenance.ts";
 import { Resolver } from "./resolve/resolve.ts";
 import type { Result, ResultColumn } from "./result.ts";
 import { withSandbox } from "./sandbox/sandbox.ts";
-import { compiledOver, Schemas } from "./schemas.ts";
+import { compiledOver } from "./schemas.ts";
 
 const resultColumns = (columns: readonly ResultColumn[]): ResultColumn[] =>
   columns.map(({ name, type }) => ({ name, type }));
@@ -18,8 +18,7 @@ const resultColumns = (columns: readonly ResultColumn[]): ResultColumn[] =>
 export async function runQuery(call: Call, query: Query, options: QueryOptions): Promise<Result> {
   const statement = await new Resolver(call, options).statement(query);
   const { tree, inputs } = statement;
-  const provenance = await provenanceOf(call, statement);
-  const { columns, rows } = await withSandbox(call.services, options.signal, async (sandbox) => {
+  const { columns, rows } = await withSandbox(call, options.signal, async (sandbox) => {
     const database = sandbox.sealed();
     const execution = new Execution(call, options, sandbox);
     const environment = await execution.schemas.environmentOf([tree], inputs);
@@ -33,15 +32,5 @@ export async function runQuery(call: Call, query: Query, options: QueryOptions):
     return { columns, rows };
   });
   await captureLineage(call, { inputs, columns });
-  return { columns: resultColumns(columns), ...rows, provenance };
-}
-
-/** A query's columns, from the catalog alone. */
-export async function describeQuery(call: Call, query: Query, naming: Naming): Promise<ResultColumn[]> {
-  const { tree, inputs } = await new Resolver(call, naming).statement(query);
-  const environment = await new Schemas(call, naming.defaults, async ({ fields }) => fields).environmentOf(
-    [tree],
-    inputs,
-  );
-  return resultColumns(compiledOver(inputs, () => compileQuery(tree, environment)).columns);
+  return { columns: resultColumns(columns), ...rows, provenance: await provenanceOf(call, statement) };
 }

@@ -68,12 +68,9 @@ export class Schemas {
     refusePaddedComparisons(trees, [...row, ...[...tables.values()].flatMap(({ columns }) => columns)]);
     const { now, caller } = this.#call;
     const [catalog, schema] = this.#defaults;
-    const isMember = (): never => {
-      throw new Error("A membership test was left for the compiler");
-    };
     return {
       table: (reference) => tables.get(sourceNameOf(reference)),
-      session: { now, user: caller.name, catalog, schema, isMember },
+      session: { now, user: caller.name, catalog, schema },
     };
   }
 

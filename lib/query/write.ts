@@ -2,12 +2,12 @@
 import { requireFiles } from "../broker/credentials.ts";
 import { openAsset } from "../broker/sign.ts";
 import type { Call } from "../call/call.ts";
-import { replaceTable } from "../catalog/alter-table.ts";
 import { qualified } from "../catalog/bind-sql.ts";
 import { ratifiedOf } from "../catalog/commits/ledger.ts";
 import { commitCatalogOf } from "../catalog/commits/ratify.ts";
 import { dropWithin } from "../catalog/drop.ts";
 import { parseExternalPath, requireExternalPath } from "../catalog/paths.ts";
+import { replaceTable } from "../catalog/replace-table.ts";
 import { type Finish, type NewTable, createTable as registerTable } from "../catalog/tables.ts";
 import { commitFiles } from "../lake/delta/commit.ts";
 import { createTable, planTable } from "../lake/delta/create-table.ts";
@@ -116,7 +116,7 @@ export async function runInsert(call: Call, insert: Insert, options: QueryOption
   const table = await call.find("table", qualified(insert.target.name, options.defaults));
   const statement = await new Resolver(call, options).statement(insert);
   await requireFiles(call, "write", table);
-  return withSandbox(call.services, options.signal, async (sandbox) => {
+  return withSandbox(call, options.signal, async (sandbox) => {
     const { layout, commit } = await openTarget(call, table, insert.overwrite ? "overwrite" : "append");
     const { columns, run } = await prepare(call, options, sandbox, statement, (environment) =>
       compileInsert(statement.tree, layout.schema.fields, environment),
@@ -190,7 +190,7 @@ export async function runCreateTableAs(
     await requireExternalPath(call, "createExternalTable", parseExternalPath(table.location));
   const statement = await new Resolver(call, options).statement(query);
 
-  return withSandbox(call.services, options.signal, async (sandbox) => {
+  return withSandbox(call, options.signal, async (sandbox) => {
     const { columns, run, checkReadAt } = await prepare(call, options, sandbox, statement, (environment) =>
       compileQuery(statement.tree, environment),
     );

@@ -1,11 +1,12 @@
 // A shared table's version, metadata, files and changes.
+
 import { openAsset, signFiles } from "../broker/sign.ts";
 import type { Call } from "../call/call.ts";
 import { ratifiedOf } from "../catalog/commits/ledger.ts";
 import { readChanges } from "../lake/delta/changes.ts";
 import { readTimeline } from "../lake/delta/history.ts";
-import { type DeltaLog, openLog, stateAt } from "../lake/delta/log.ts";
-import { type PointInTime, type Snapshot, snapshotOf } from "../lake/delta/snapshot.ts";
+import { type DeltaLog, openLog, openRecentLog, stateAt } from "../lake/delta/log.ts";
+import { isTimeTravel, type PointInTime, type Snapshot, snapshotOf } from "../lake/delta/snapshot.ts";
 import type { TableState } from "../lake/delta/table-state.ts";
 import { invalid, ServiceError } from "../model/errors.ts";
 import type { SharedObject } from "../model/sharing.ts";
@@ -40,11 +41,14 @@ function requireFrom({ startVersion = 0 }: SharedObject, version: number): void 
 
 const sharesChanges = ({ history, changeFeed }: SharedObject): boolean => Boolean(history || changeFeed);
 
-const logOf = async (call: Call, { permit }: SharedTable): Promise<DeltaLog> =>
-  openLog(await openAsset(call, permit), await ratifiedOf(call.services, permit.target));
+const logOf = async (call: Call, { permit }: SharedTable, withHistory: boolean): Promise<DeltaLog> =>
+  (withHistory ? openLog : openRecentLog)(
+    await openAsset(call, permit),
+    await ratifiedOf(call.services, permit.target),
+  );
 
 async function sharedSnapshot(call: Call, table: SharedTable, point: PointInTime): Promise<Snapshot> {
-  const log = await logOf(call, table);
+  const log = await logOf(call, table, isTimeTravel(point));
   const { version = log.latestVersion, timestamp } = point;
   if (version !== log.latestVersion || timestamp !== undefined) requireHistory(table.shared.history);
   const snapshot = await snapshotOf(log, point);
@@ -56,7 +60,7 @@ async function sharedSnapshot(call: Call, table: SharedTable, point: PointInTime
 /** The latest version, or the first one that is shared at or after an instant. */
 export async function readVersion(call: Call, table: SharedTable, from?: number): Promise<number> {
   if (from !== undefined) requireHistory(sharesChanges(table.shared));
-  const log = await logOf(call, table);
+  const log = await logOf(call, table, from !== undefined);
   const version =
     from === undefined
       ? log.latestVersion
@@ -64,8 +68,6 @@ export async function readVersion(call: Call, table: SharedTable, from?: number)
   call.trail.note({ version });
   return version;
 }
-
-const isTimeTravel = ({ version, timestamp }: PointInTime): boolean => (version ?? timestamp) !== undefined;
 
 function headOf(format: ResponseFormat, { shared }: SharedTable, state: TableState, point: PointInTime): string {
   const version = isTimeTravel(point) || format.name === "delta" ? state.version : undefined;
@@ -158,7 +160,7 @@ export async function readTableChanges(
 ): Promise<Answer> {
   const { shared, permit } = table;
   requireHistory(query.kind === "changeFeed" ? sharesChanges(shared) : shared.history);
-  const log = await logOf(call, table);
+  const log = await logOf(call, table, true);
   const [start, end] = await rangeOf(log, query);
   requireFrom(shared, start);
   call.trail.note({ version: start, ending_version: end });

@@ -40,7 +40,6 @@ test.each([
   ["SELECT 'a' RLIKE 'a{2000}'", "repeats more than 1,000 times"],
   ["SELECT CAST('1' AS VARIANT)", "VARIANT"],
   ["WITH RECURSIVE r AS (SELECT 1 UNION ALL TABLE r) TABLE r", "WITH RECURSIVE"],
-  ["SELECT is_member(name) FROM emp", "no known group"],
   ["SELECT current_user FROM (SELECT 1 AS current_user)", "both a column and a function"],
 ])("refuses %s", async (sql, message) => expect((await engine.answer(sql)).message).toContain(message));
 

@@ -196,7 +196,7 @@ describe("reading", () => {
 });
 
 test("the database that runs a user's SQL cannot reach the fetched files", () =>
-  withSandbox(world.services, undefined, async (sandbox) => {
+  withSandbox({ services: world.services }, undefined, async (sandbox) => {
     const path = sandbox.newPath();
     writeFileSync(path, "raw");
     const sql = `SELECT content FROM read_text('${path}')`;

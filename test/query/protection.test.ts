@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { readSnapshot } from "../../lib/lake/delta/snapshot.ts";
 import type { Client } from "../support/client.ts";
 import { ANA, lakeUrl, type World } from "../support/world.ts";
@@ -116,6 +116,30 @@ describe("a bound user", () => {
   });
 });
 
+describe("a group that is named in the data", () => {
+  test("is looked up alone, for each caller, and a stored result rests on the answer", async () => {
+    const { id } = await admin.post("/api/2.0/preview/scim/v2/Groups", { displayName: "night shift" });
+    await run(
+      admin,
+      `CREATE TABLE rota AS SELECT * FROM VALUES ('HR'), ('analysts'), ('night shift'), (NULL) AS t(team);
+      CREATE FUNCTION others(team STRING) RETURN NOT is_member(team);
+      ALTER TABLE rota SET ROW FILTER others ON (team); GRANT SELECT ON rota TO \`account users\``,
+    );
+    const scans = vi.spyOn(world.store, "scan");
+    const query = "SELECT team FROM rota ORDER BY 1";
+    const { result, statement_id } = await submit((await world.newInstance()).as(ANA), query);
+    expect(scans.mock.calls.filter(([, range]) => JSON.stringify(range).includes('"u:'))).toEqual([]);
+    scans.mockRestore();
+    expect(result.data_array).toEqual([["HR"], ["night shift"]]);
+    expect(await run(world.as(HANA), query)).toEqual([["analysts"], ["night shift"]]);
+
+    await ana.get(`/api/2.0/sql/statements/${statement_id}`);
+    const members = [{ value: (await ana.get("/api/2.0/preview/scim/v2/Me")).id }];
+    await admin.put(`/api/2.0/preview/scim/v2/Groups/${id}`, { displayName: "night shift", members });
+    await expect(ana.get(`/api/2.0/sql/statements/${statement_id}`)).rejects.toThrow("has changed");
+  });
+});
+
 describe("pruning", () => {
   test("never fetches a partition that the filter or the query excludes", async () => {
     const fetched = (sql: string) => dataFilesFetched(() => run(ana, sql));
@@ -154,6 +178,30 @@ describe("a plan", () => {
     ]);
     const { events } = await admin.get("@/audit-events?action=createQueryPlan&max_results=1");
     expect(events).toMatchObject([{ id: plan_id, principal_name: ANA, params: { sql, trusted_engine: "true" } }]);
+  });
+
+  test("shares one listing of a log that stands still, and names each new version at once", async () => {
+    await run(admin, "CREATE TABLE followed (n INT)");
+    const versionOf = async () => (await plan(admin, { tables: ["followed"], read_logs: true })).relations[0].version;
+    await versionOf();
+    world.lakeRequests.length = 0;
+    expect(await Promise.all([versionOf(), versionOf(), versionOf()])).toEqual([0, 0, 0]);
+    expect(world.lakeRequests).toHaveLength(1);
+    await run(admin, "ALTER TABLE followed ADD COLUMN m INT");
+    expect(await versionOf()).toBe(1);
+  });
+
+  test("never lets a column stand in for current_date", async () => {
+    await run(
+      admin,
+      `CREATE TABLE dated (d DATE);
+      CREATE FUNCTION any_due() RETURN EXISTS (SELECT 1 FROM dated WHERE d <= current_date);
+      CREATE VIEW so_far AS SELECT d, any_due() AS a FROM dated WHERE d <= current_timestamp;
+      CREATE TABLE odd (d DATE, \`current_date\` DATE)`,
+    );
+    const given = JSON.stringify(await plan(admin, { sql: "SELECT * FROM so_far" }));
+    expect(given.match(/current_\w+\(?/g)).toEqual(["current_date(", "current_timestamp("]);
+    await expect(plan(admin, { sql: "SELECT current_date FROM odd" })).rejects.toThrow("both a column and a function");
   });
 
   test("gives anyone else what they could get alone, under the EXTERNAL USE setting too", async () => {

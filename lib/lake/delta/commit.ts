@@ -6,11 +6,11 @@ import type { Action, CommitInfo } from "./actions.ts";
 import { readChanges } from "./changes.ts";
 import { isCheckpointDue, writeCheckpoint } from "./checkpoint.ts";
 import { damaged } from "./faults.ts";
-import { commitInfoAt, type DeltaLog, newestFirst, openLog } from "./log.ts";
+import { commitInfoAt, type DeltaLog, newestFirst, openRecentLog } from "./log.ts";
 import type { RatifiedCommits } from "./log-listing.ts";
 import { type DescribedFile, describeFiles, type NewFile } from "./new-files.ts";
 import { commitPath, stagedCommitPath, versionPrefix } from "./paths.ts";
-import { readSnapshot, type Snapshot, snapshotOf } from "./snapshot.ts";
+import { type Snapshot, snapshotOf } from "./snapshot.ts";
 import { hasInCommitTimestamps, hasWriterFeature, isCatalogManaged, isEnabled } from "./table-state.ts";
 import { checkWritable, type WriteMode } from "./writer-features.ts";
 
@@ -63,7 +63,8 @@ export async function commitFiles(base: Snapshot, write: Write): Promise<Committ
   const files = await describeFiles(folder, base, write.files);
   const records = files.reduce((sum, file) => sum + file.records, 0);
   const txnId = randomUUID();
-  const reopen = async (): Promise<DeltaLog> => openLog(folder, await catalog?.ratified());
+  const since = { checkpoints: base.log.checkpoints.filter(({ version }) => version <= base.version) };
+  const reopen = async (): Promise<DeltaLog> => openRecentLog(folder, await catalog?.ratified(), since);
 
   // The catalog refuses a commit when other writers have left it too many to serve.
   if (catalog) await publishQuietly(folder, catalog);
@@ -87,7 +88,7 @@ export async function commitFiles(base: Snapshot, write: Write): Promise<Committ
     const propose = (): Promise<void> =>
       catalog ? catalog.ratify(staged) : folder.write(commitPath(version), content);
     if (await wins(propose, reopen, version, txnId)) {
-      if (isCheckpointDue(snapshot, version)) await checkpointQuietly(folder, version, write.now());
+      if (isCheckpointDue(snapshot, version)) await checkpointQuietly(reopen, version, write.now());
       return { version, records, isPublished: !catalog || (await publishQuietly(folder, catalog)) };
     }
     await sleep(Math.random() * Math.min(2 ** attempt * 5, 500));
@@ -211,8 +212,9 @@ export async function publishCommits(folder: Folder, ratified: RatifiedCommits):
 }
 
 /** A checkpoint only makes reading faster, and the next one that falls due makes up for it. */
-const checkpointQuietly = (folder: Folder, version: number, now: number): Promise<void> =>
-  readSnapshot(folder, { version })
+const checkpointQuietly = (reopen: () => Promise<DeltaLog>, version: number, now: number): Promise<void> =>
+  reopen()
+    .then((log) => snapshotOf(log, { version }))
     .then((snapshot) => writeCheckpoint(snapshot, now))
     .catch(() => undefined);
 

@@ -5,7 +5,7 @@ import type { Folder } from "../lake.ts";
 import type { Protocol } from "./actions.ts";
 import { type Committed, serialise, wins } from "./commit.ts";
 import { unsupported } from "./faults.ts";
-import { openLog } from "./log.ts";
+import { openRecentLog } from "./log.ts";
 import { describeFiles, type NewFile } from "./new-files.ts";
 import { commitPath } from "./paths.ts";
 import { type TableState, tableState } from "./table-state.ts";
@@ -74,7 +74,7 @@ export async function createTable(
     "The folder already holds a Delta table. Register it, or choose another.",
   );
   // Log cleanup removes version 0, so its absence proves nothing.
-  const log = await openLog(folder).catch((error: unknown) => {
+  const log = await openRecentLog(folder).catch((error: unknown) => {
     if (!hasCode(error, "NOT_FOUND")) throw error;
   });
   if (log) throw exists;
@@ -90,7 +90,7 @@ export async function createTable(
   if (
     !(await wins(
       () => folder.write(commitPath(0), content),
-      () => openLog(folder),
+      () => openRecentLog(folder),
       0,
       txnId,
     ))

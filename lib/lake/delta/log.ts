@@ -8,6 +8,7 @@ import {
   type CommitFile,
   type LogListing,
   listLog,
+  listRecentLog,
   type RatifiedCommits,
   segmentAt,
 } from "./log-listing.ts";
@@ -23,14 +24,27 @@ export interface DeltaLog extends LogListing {
   readonly isFromCatalog: boolean;
 }
 
-/** Throws NOT_FOUND when the folder holds no Delta table. */
-export async function openLog(folder: Folder, ratified?: RatifiedCommits): Promise<DeltaLog> {
-  const listing = await listLog(folder, ratified);
+async function opened(folder: Folder, ratified: RatifiedCommits | undefined, list: typeof listLog): Promise<DeltaLog> {
+  const listing = await list(folder, ratified);
   const log = { ...listing, folder, json: new JsonFiles(folder), isFromCatalog: ratified !== undefined };
   // An engine may stage a table without the catalogManaged feature. Its writers then pass the catalog by.
   const bypassesCatalog = listing.hasLaterFiles && !isCatalogManaged(await stateAt(log, log.latestVersion));
-  return bypassesCatalog ? openLog(folder) : log;
+  return bypassesCatalog ? opened(folder, undefined, list) : log;
 }
+
+/** The whole log, for history and time travel. Throws NOT_FOUND when the folder holds no Delta table. */
+export const openLog = (folder: Folder, ratified?: RatifiedCommits): Promise<DeltaLog> =>
+  opened(folder, ratified, listLog);
+
+/** The log from a recent checkpoint on. With `earlier`, it holds every version since the latest that that one saw. */
+export const openRecentLog = (
+  folder: Folder,
+  ratified?: RatifiedCommits,
+  earlier?: Pick<LogListing, "checkpoints">,
+): Promise<DeltaLog> =>
+  opened(folder, ratified, (_, known) =>
+    listRecentLog(folder, known, earlier && (earlier.checkpoints[0]?.version ?? 0)),
+  );
 
 /** Parses no file action, and stops as soon as it has the protocol and the metadata. */
 export async function stateAt(log: DeltaLog, version: number): Promise<TableState> {

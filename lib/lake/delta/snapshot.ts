@@ -2,7 +2,7 @@ import { invalid } from "../../model/errors.ts";
 import type { Folder } from "../lake.ts";
 import { activeFiles, type DataFile } from "./data-files.ts";
 import { readTimeline } from "./history.ts";
-import { type DeltaLog, openLog, stateAt } from "./log.ts";
+import { type DeltaLog, openLog, openRecentLog, stateAt } from "./log.ts";
 import type { RatifiedCommits } from "./log-listing.ts";
 import type { TableState } from "./table-state.ts";
 
@@ -19,18 +19,26 @@ export interface PointInTime {
   readonly timestamp?: number;
 }
 
+export const isTimeTravel = ({ version, timestamp }: PointInTime): boolean => (version ?? timestamp) !== undefined;
+
 /** Reads the protocol and the metadata only. File actions are read when `files` is called. */
 export async function readSnapshot(
   folder: Folder,
   options: PointInTime & { ratified?: RatifiedCommits } = {},
 ): Promise<Snapshot> {
-  return snapshotOf(await openLog(folder, options.ratified), options);
+  const open = isTimeTravel(options) ? openLog : openRecentLog;
+  return snapshotOf(await open(folder, options.ratified), options);
 }
 
 export async function snapshotOf(log: DeltaLog, point: PointInTime = {}): Promise<Snapshot> {
-  const state = await stateAt(log, await versionOf(log, point));
-  return { ...state, log, files: () => activeFiles(log, state) };
+  return snapshotWith(log, await stateAt(log, await versionOf(log, point)));
 }
+
+export const snapshotWith = (log: DeltaLog, state: TableState): Snapshot => ({
+  ...state,
+  log,
+  files: () => activeFiles(log, state),
+});
 
 async function versionOf(log: DeltaLog, { version, timestamp }: PointInTime): Promise<number> {
   if (timestamp === undefined) return version ?? log.latestVersion;

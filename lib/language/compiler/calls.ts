@@ -6,11 +6,11 @@ import { higherOrderFunctions } from "../functions/higher-order.ts";
 import { scalarFunctions } from "../functions/index.ts";
 import { byName, implicitCast } from "../functions/signature.ts";
 import { builtinNameOf, literal, stringLiteral } from "../nodes.ts";
-import { sqlError, unsupported } from "../sql-errors.ts";
+import { bothColumnAndFunction, sqlError, unsupported } from "../sql-errors.ts";
 import { asDuration } from "../values/arithmetic.ts";
 import { asCondition, castTo, constantOf } from "../values/casts.ts";
 import { requireComparable } from "../values/comparisons.ts";
-import { fail, isVolatile, packStruct, quoteText, type Typed, typed, using } from "../values/duckdb.ts";
+import { isVolatile, MEMBERSHIP_FUNCTION, packStruct, type Typed, typed } from "../values/duckdb.ts";
 import { isDatetime, isInterval, isNumeric, mismatch, structOf, valueType } from "../values/types.ts";
 import { expandStar } from "./columns.ts";
 import type { Session, SqlFunction } from "./environment.ts";
@@ -48,7 +48,7 @@ export const isAggregateCall = (node: Call): boolean =>
   node.over === undefined && aggregates.has(builtinNameOf(node) ?? "");
 
 /** Analysis alone has no caller, and needs only the types. */
-const nobody: Session = { user: "", now: 0, isMember: () => false, groupNames: [] };
+const nobody: Session = { user: "", now: 0 };
 
 function sessionOf({ run }: Scope, name: string): Session {
   const session = run.environment.session ?? (run.tolerant ? nobody : undefined);
@@ -56,20 +56,7 @@ function sessionOf({ run }: Scope, name: string): Session {
   return session;
 }
 
-function membership(group: Typed, session: Session): Typed {
-  const name = group.type === "string" ? group.literal?.value : undefined;
-  if (typeof name === "string") return constantOf(literal("boolean", session.isMember(name)));
-  if (!session.groupNames)
-    throw unsupported("A group name that is computed from a column", "Name the group in quotes.");
-  const arms = session.groupNames.map((each) => `WHEN ${quoteText(each.toLowerCase())} THEN ${session.isMember(each)}`);
-  const unknown = fail("UNKNOWN_GROUP", "A membership test computed a name that is no known group.");
-  const known = (x: string): string =>
-    arms.length > 0 ? `CASE lower(${x}) ${arms.join(" ")} ELSE ${unknown} END` : unknown;
-  return typed(
-    using([castTo(group, "string")], (x) => `CASE WHEN ${x} IS NOT NULL THEN ${known(x)} END`),
-    "boolean",
-  );
-}
+const membership = (group: Typed): Typed => typed(`${MEMBERSHIP_FUNCTION}(${castTo(group, "string").sql})`, "boolean");
 
 function windowClause({ partitionBy, orderBy, frame }: Window, of: (node: Expression) => Value): string {
   const bound = ({ side, offset }: FrameBound): string => {
@@ -237,9 +224,7 @@ function compileSqlFunction(node: Call, { parameters, returns, body }: SqlFuncti
 export function compileCall(node: Call, operands: Operands): Compiled {
   const { scope } = operands;
   const name = builtinNameOf(node) ?? "";
-  if (node.bare && findField(scope.fields, node.name)) {
-    throw sqlError("AMBIGUOUS_REFERENCE", `${name} is both a column and a function. Write \`${name}\` or ${name}().`);
-  }
+  if (node.bare && findField(scope.fields, node.name)) throw bothColumnAndFunction(name);
   if (aggregates.has(name) || windowFunctions.has(name)) return compileAggregate(node, name, operands);
   if (!isBuiltinCall(node)) {
     const definition = scope.run.environment.sqlFunction?.(node.name);
@@ -253,7 +238,7 @@ export function compileCall(node: Call, operands: Operands): Compiled {
     throw unsupported(`${name} inside an expression`, "Make it a whole select item, or use LATERAL VIEW.");
   if (name === "grouping" || name === "grouping_id") return compileGrouping(node, name, operands);
   if (isUserCall(node)) return constantOf(stringLiteral(sessionOf(scope, name).user));
-  if (isMembershipCall(node)) return membership(operands.of(node.args[0] as Expression), sessionOf(scope, name));
+  if (isMembershipCall(node)) return membership(operands.of(node.args[0] as Expression));
   const fromSession = node.args.length === 0 && sessionFunctions.get(name);
   if (fromSession) return fromSession(sessionOf(scope, name));
   const args = withStarsExpanded(node.args, scope);

@@ -1,6 +1,5 @@
 import type { DataType } from "../../model/data-type.ts";
 import type { Expression, Query, TableReference } from "../ast.ts";
-import type { CallerIdentity } from "../fold.ts";
 
 export interface NamedType {
   readonly name: string;
@@ -36,11 +35,10 @@ export interface Environment {
   readonly session?: Session;
 }
 
-export interface Session extends CallerIdentity {
+export interface Session {
+  readonly user: string;
   /** Milliseconds since 1970. */
   readonly now: number;
   readonly catalog?: string;
   readonly schema?: string;
-  /** The names that a membership test may compute from a column. Any other name is an error. */
-  readonly groupNames?: readonly string[];
 }

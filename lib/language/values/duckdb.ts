@@ -121,3 +121,6 @@ export const fieldAt = (struct: string, index: number): string => `struct_extrac
 
 export const packStruct = (fields: readonly { name: string; sql: string }[]): string =>
   `struct_pack(${fields.map(({ name, sql }) => `${quoteIdentifier(name)} := ${sql}`).join(", ")})`;
+
+/** What `is_member` compiles to. Whoever runs the SQL defines it: a group's name in, a BOOLEAN out. */
+export const MEMBERSHIP_FUNCTION = "caller_is_member";

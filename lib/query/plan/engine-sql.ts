@@ -1,7 +1,10 @@
 // Resolved trees as Spark SQL, in which each source is a relation of its own name.
+
 import type { Node, TableReference } from "../../language/ast.ts";
 import { builtinNameOf, literal, sameName } from "../../language/nodes.ts";
+import { bothColumnAndFunction } from "../../language/sql-errors.ts";
 import { rewrite, walk } from "../../language/walk.ts";
+import type { Source } from "../resolve/sources.ts";
 import { sourceNameOf } from "../resolve/sources.ts";
 
 const sessionNames = new Map([
@@ -38,4 +41,16 @@ export function forEngine<T extends Node>(tree: T, prefix: string, defaults: rea
       alias: node.alias ?? { name: node.name.at(-1) ?? "", columns: [] },
     };
   });
+}
+
+/** A bare `current_date` is sent as the function, so it is refused where the user may have meant a column. */
+export function refuseAmbiguousCalls(written: Node, inputs: readonly Source[]): void {
+  const calls: string[] = [];
+  walk(written, (node) => node.kind !== "call" || !node.bare || calls.push(node.name.join()));
+  if (calls.length === 0) return;
+  const columns = inputs.flatMap((source) =>
+    source.kind !== "system" && source.isBorrowed ? [] : source.fields.map(({ name }) => name),
+  );
+  const clash = [...new Set(calls)].find((name) => columns.some((column) => sameName(column, name)));
+  if (clash) throw bothColumnAndFunction(clash.toLowerCase());
 }

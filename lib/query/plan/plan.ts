@@ -1,11 +1,12 @@
 // The query plan: everything that an outside engine needs to answer one query for one user.
+
 import { requireFiles } from "../../broker/credentials.ts";
 import { signDirectory, signForTrustedEngine } from "../../broker/sign.ts";
 import type { Call } from "../../call/call.ts";
 import { qualified } from "../../catalog/bind-sql.ts";
 import type { Sas } from "../../lake/lake.ts";
 import { analyze } from "../../language/analyze.ts";
-import type { Expression, Query } from "../../language/ast.ts";
+import type { Expression, Node, Query } from "../../language/ast.ts";
 import type { NamedType } from "../../language/compile.ts";
 import { cast, sameName } from "../../language/nodes.ts";
 import { printExpression, printQuery } from "../../language/print.ts";
@@ -13,6 +14,7 @@ import { valueType } from "../../language/values/types.ts";
 import { ServiceError } from "../../model/errors.ts";
 import { captureLineage } from "../capture.ts";
 import { concealed } from "../resolve/concealed.ts";
+import { withMembershipsSpelledOut } from "../resolve/membership.ts";
 import { Resolver } from "../resolve/resolve.ts";
 import {
   isBound,
@@ -24,7 +26,7 @@ import {
 } from "../resolve/sources.ts";
 import { combined, conditionOf, type Need, needOf, partitionFilterOf } from "../scan/pruning.ts";
 import { selectsStar } from "../schemas.ts";
-import { forEngine } from "./engine-sql.ts";
+import { forEngine, refuseAmbiguousCalls } from "./engine-sql.ts";
 
 export interface PlanRequest {
   /** A query, or the names of tables and views. */
@@ -36,6 +38,7 @@ export interface PlanRequest {
   readonly listPartitions?: boolean;
 }
 
+const TABLES_AT_ONCE = 16;
 const WHOLE: Need["readings"] = [[]];
 
 /** How to read text files. Any other property could point an engine at other files. */
@@ -59,7 +62,19 @@ async function signAlone(call: Call, source: TableSource): Promise<Sas> {
 }
 
 /** A protection belongs to one table, one caller and one version of the metastore. */
-const descriptions = new WeakMap<TableSource["protection"], { defaults: string; text: string }>();
+const descriptions = new WeakMap<TableSource["protection"], { defaults: string; inLog?: InLog; text: string }>();
+
+let storedTables: Promise<typeof import("../scan/stored-table.ts")> | undefined;
+
+interface InLog extends Pick<TableSource, "fields" | "partitionColumns"> {
+  readonly version?: number;
+}
+
+/** While a log stands still, its fields are the same objects. */
+const isSameLayout = (a: InLog | undefined, b: InLog | undefined): boolean =>
+  a?.partitionColumns === b?.partitionColumns &&
+  a?.fields.length === b?.fields.length &&
+  (a?.fields ?? []).every((field, index) => field === b?.fields[index]);
 
 class Planner {
   readonly #call: Call;
@@ -76,10 +91,14 @@ class Planner {
 
   nameOf = ({ name }: Source): string => this.#prefix + name;
 
-  querySql = (query: Query): string => printQuery(forEngine(query, this.#prefix, this.#request.defaults));
+  async #forEngine<T extends Node>(tree: T): Promise<T> {
+    return forEngine(await withMembershipsSpelledOut(this.#call, tree), this.#prefix, this.#request.defaults);
+  }
 
-  #sql(expression: Expression): string {
-    return printExpression(forEngine(expression, this.#prefix, this.#request.defaults));
+  querySql = async (query: Query): Promise<string> => printQuery(await this.#forEngine(query));
+
+  async #sql(expression: Expression): Promise<string> {
+    return printExpression(await this.#forEngine(expression));
   }
 
   #heading(source: TableSource | ViewSource) {
@@ -90,35 +109,23 @@ class Planner {
     };
   }
 
-  view(view: ViewSource) {
+  async view(view: ViewSource) {
     const { query, fields } = view;
     return {
       name: this.nameOf(view),
       borrowed: view.isBorrowed,
       ...this.#heading(view),
-      sql: this.querySql(query),
+      sql: await this.querySql(query),
       column_names: fields.map(({ name }) => name),
       match_by_name: selectsStar(query),
     };
   }
 
-  #readsLog(source: TableSource): boolean {
-    return this.#request.readLogs ?? (isBound(source) || source.isLookup);
-  }
-
-  /** The log's own version and layout, once they are known to agree with the table's policies. */
-  async #inLog(source: TableSource) {
-    if (!this.#readsLog(source) || source.asOf || source.table.object.spec.format !== "DELTA") return undefined;
-    const [{ openStoredTable }, { readableFields }] = await Promise.all([
-      import("../scan/stored-table.ts"),
-      import("../scan/drift.ts"),
-    ]);
-    const stored = await openStoredTable(this.#call, source);
-    return {
-      version: stored.version,
-      partitionColumns: stored.partitionColumns,
-      fields: readableFields(source, stored),
-    };
+  async #inLog(source: TableSource, sas: Sas): Promise<InLog | undefined> {
+    const readsLog = this.#request.readLogs ?? (isBound(source) || source.isLookup);
+    if (!readsLog || source.asOf || source.table.object.spec.format !== "DELTA") return undefined;
+    storedTables ??= import("../scan/stored-table.ts");
+    return (await storedTables).checkedAgainstLog(this.#call, source, sas);
   }
 
   async #partitions(source: TableSource, readings: Need["readings"]) {
@@ -126,12 +133,12 @@ class Planner {
       import("../execution.ts"),
       import("../sandbox/sandbox.ts"),
     ]);
-    return withSandbox(this.#call.services, undefined, (sandbox) =>
+    return withSandbox(this.#call, undefined, (sandbox) =>
       new Execution(this.#call, this.#request, sandbox).partitionsOf(source, readings),
     );
   }
 
-  #policies(
+  async #policies(
     { rowFilter, masks }: TableSource,
     fields: readonly NamedType[],
     partitionColumns: readonly string[],
@@ -147,20 +154,21 @@ class Planner {
     return {
       columns: fields.map(({ name, type }) => ({ name, type })),
       partition_columns: partitionColumns,
-      row_filter: rowFilter && this.#sql(rowFilter),
-      masks: masks.map(({ column, expression }) => {
-        const type = fields.find(({ name }) => sameName(name, column))?.type ?? "void";
-        return { column, expression: this.#sql(cast(expression, valueType(type))) };
-      }),
-      partition_filter: partitionFilter && this.#sql(partitionFilter),
+      row_filter: rowFilter && (await this.#sql(rowFilter)),
+      masks: await Promise.all(
+        masks.map(async ({ column, expression }) => {
+          const type = fields.find(({ name }) => sameName(name, column))?.type ?? "void";
+          return { column, expression: await this.#sql(cast(expression, valueType(type))) };
+        }),
+      ),
+      partition_filter: partitionFilter && (await this.#sql(partitionFilter)),
     };
   }
 
   /** The fields of a table that hold no credential, as the inside of a JSON object. */
-  async #description(source: TableSource, readings: Need["readings"]): Promise<string> {
+  async #description(source: TableSource, readings: Need["readings"], inLog?: InLog): Promise<string> {
     const { asOf } = source;
     const { id, spec, properties = {} } = source.table.object;
-    const inLog = await this.#inLog(source);
     const { fields, partitionColumns } = inLog ?? source;
     const options = Object.entries(properties).flatMap(([key, value]) => {
       const option = readerOption.exec(key)?.[1];
@@ -173,10 +181,9 @@ class Planner {
       data_source_format: spec.format,
       catalog_managed: spec.catalogManaged,
       options: Object.fromEntries(options),
-      version: inLog?.version,
-      as_of: asOf && { by: asOf.by, expression: this.#sql(asOf.value) },
+      as_of: asOf && { by: asOf.by, expression: await this.#sql(asOf.value) },
       // An earlier version may have been partitioned otherwise.
-      ...this.#policies(source, fields, partitionColumns, asOf ? WHOLE : readings),
+      ...(await this.#policies(source, fields, partitionColumns, asOf ? WHOLE : readings)),
       partitions: this.#request.listPartitions ? await this.#partitions(source, readings) : undefined,
     }).slice(1, -1);
   }
@@ -186,17 +193,16 @@ class Planner {
     const { isTrusted, listPartitions } = this.#request;
     const defaults = this.#defaults;
     const sas = await (isTrusted ? signForTrustedEngine(this.#call, source.permit) : signAlone(this.#call, source));
+    const inLog = await this.#inLog(source, sas);
     const isUsual =
-      !this.#readsLog(source) &&
-      !listPartitions &&
-      !source.asOf &&
-      source.inputs.length === 0 &&
-      readings.some(({ length }) => length === 0);
+      !listPartitions && !source.asOf && source.inputs.length === 0 && readings.some(({ length }) => length === 0);
     const known = isUsual ? descriptions.get(source.protection) : undefined;
-    const text = known?.defaults === defaults ? known.text : await this.#description(source, readings);
-    if (isUsual && text !== known?.text) descriptions.set(source.protection, { defaults, text });
+    const isKnown = known?.defaults === defaults && isSameLayout(known.inLog, inLog);
+    const text = isKnown ? known.text : await this.#description(source, readings, inLog);
+    if (isUsual && !isKnown) descriptions.set(source.protection, { defaults, inLog, text });
     const credential = `"sas_token":"${sas.token}","expiration_time":${sas.expiresAt}`;
-    return `{"name":"${this.nameOf(source)}","borrowed":${source.isBorrowed},${credential},${text}}`;
+    const version = inLog?.version === undefined ? "" : `"version":${inLog.version},`;
+    return `{"name":"${this.nameOf(source)}","borrowed":${source.isBorrowed},${credential},${version}${text}}`;
   }
 }
 
@@ -219,6 +225,7 @@ export async function planQuery(call: Call, request: PlanRequest): Promise<strin
       `A view, function or policy in the query uses something that ${call.caller.name} may not use directly`,
     );
   }
+  if ("kind" in request.subject) refuseAmbiguousCalls(request.subject, inputs);
   const analysis =
     tree &&
     analyze(tree, {
@@ -228,20 +235,29 @@ export async function planQuery(call: Call, request: PlanRequest): Promise<strin
       },
     });
   const planner = new Planner(call, request);
-  const relations = [];
-  for (const source of withInputs(inputs)) {
-    if (source.kind === "view") relations.push(JSON.stringify(planner.view(source)));
-    if (source.kind !== "table") continue;
+  const relationOf = async (source: Source): Promise<string | undefined> => {
+    if (source.kind !== "table") return source.kind === "view" ? JSON.stringify(await planner.view(source)) : undefined;
     const readings = analysis ? needOf(source, analysis.scans).readings : [];
-    const planning = planner.table(source, readings.length > 0 ? readings : WHOLE);
-    relations.push(await (source.isVisible ? planning : planning.catch((error) => Promise.reject(concealed(error)))));
+    return planner
+      .table(source, readings.length > 0 ? readings : WHOLE)
+      .catch((error) => Promise.reject(source.isVisible ? error : concealed(error)));
+  };
+  const relations: string[] = [];
+  // Listing partitions takes one of the few places for a query.
+  for (const pending = withInputs(inputs); pending.length > 0; ) {
+    const some = pending.splice(0, request.listPartitions ? 1 : TABLES_AT_ONCE);
+    // All end before any failure is thrown, so that none adds to the trail after its event.
+    for (const outcome of await Promise.allSettled(some.map(relationOf))) {
+      if (outcome.status === "rejected") throw outcome.reason;
+      if (outcome.value) relations.push(outcome.value);
+    }
   }
   await captureLineage(call, { inputs, columns: analysis?.columns ?? [] });
   const head = JSON.stringify({
     plan_id: call.trail.id,
     user: call.caller.name,
     trusted_engine: request.isTrusted,
-    sql: tree && planner.querySql(tree),
+    sql: tree && (await planner.querySql(tree)),
     inputs: inputs.map(planner.nameOf),
   });
   return `${head.slice(0, -1)},"relations":[${relations}]}`;

@@ -27,7 +27,6 @@ import type { NamedPrincipal } from "../../model/policy.ts";
 import type { Resolved, Securable } from "../../model/securable.ts";
 import type { Naming } from "../options.ts";
 import { concealed } from "./concealed.ts";
-import { withMembershipsSpelledOut } from "./membership.ts";
 import { fullNameOf, keepingNames, refuseSubquery } from "./names.ts";
 import { Owners } from "./owners.ts";
 import {
@@ -54,7 +53,7 @@ type Inputs = Map<string, Source>;
 
 const refused = (message: string): ServiceError => new ServiceError("PERMISSION_DENIED", message);
 
-/** Those that read no table and compute no group, and so are the same in every statement. */
+/** Those that read no table, and so are the same in every statement. */
 const selfContained = new WeakSet<Protection>();
 
 const layouts = new WeakMap<Securable, Pick<TableSource, "fields" | "partitionColumns">>();
@@ -156,9 +155,7 @@ export class Resolver {
   /** Ties each table in the tree to a source in `inputs`. By now only a CTE has a short name and no binding. */
   async #attach<T extends Node>(tree: T, inputs: Inputs, place: Place): Promise<T> {
     const references: (TableReference | BoundTable)[] = [];
-    let testsMembership = false;
     walk(tree, (node) => {
-      testsMembership ||= isMembershipCall(node);
       if (node.kind !== "table" || !("bound" in node || node.name.length === 3)) return true;
       references.push(node);
       if (node.asOf) walk(node.asOf.value, refuseSubquery);
@@ -173,17 +170,14 @@ export class Resolver {
       inputs.set(key, source);
       attached.set(key, source);
     }
-    const tied =
-      references.length === 0
-        ? tree
-        : rewrite(tree, (node) => {
-            const source = node.kind === "table" && attached.get(keyOf(node));
-            if (!source) return node;
-            // With three parts, no CTE around a function's call can stand in for its lookup table.
-            const name = source.kind === "system" ? node.name : qualified(node.name, source.table.fullName.split("."));
-            return { kind: "table", name, alias: node.alias, source: source.name } satisfies SourceReference;
-          });
-    return testsMembership ? withMembershipsSpelledOut(this.#call, tied) : tied;
+    if (references.length === 0) return tree;
+    return rewrite(tree, (node) => {
+      const source = node.kind === "table" && attached.get(keyOf(node));
+      if (!source) return node;
+      // With three parts, no CTE around a function's call can stand in for its lookup table.
+      const name = source.kind === "system" ? node.name : qualified(node.name, source.table.fullName.split("."));
+      return { kind: "table", name, alias: node.alias, source: source.name } satisfies SourceReference;
+    });
   }
 
   async #attachPolicies(protection: Protection, inputs: Inputs, depth: number) {

@@ -1,10 +1,12 @@
 // The process in which DuckDB runs, one query at a time. It holds no credential, and may be killed at any moment.
+
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type DuckDBConnection, type DuckDBDataChunk, DuckDBInstance } from "@duckdb/node-api";
 import { quoteText } from "../../language/values/duckdb.ts";
 import type { DataType } from "../../model/data-type.ts";
 import type { Row } from "../result.ts";
+import { membershipFunction } from "./membership-function.ts";
 import { textOf } from "./value-text.ts";
 
 const MEGABYTE = 2 ** 20;
@@ -12,6 +14,7 @@ const MEGABYTE = 2 ** 20;
 const IDLE_BYTES = 160 * MEGABYTE;
 
 const databases = new Map<number, { instance: DuckDBInstance; connection: DuckDBConnection; isSealed: boolean }>();
+const memberships = new Map<string, boolean>();
 let query: { folder: string; megabytes: number; spillMegabytes: number; watchdog: NodeJS.Timeout } | undefined;
 
 function connectionOf(database: number): DuckDBConnection {
@@ -48,6 +51,7 @@ const operations = {
     const watchdog = setInterval(() => {
       if (process.memoryUsage.rss() > IDLE_BYTES + megabytes * MEGABYTE) process.kill(process.pid, "SIGKILL");
     }, 10);
+    memberships.clear();
     query = { folder, megabytes, spillMegabytes, watchdog };
   },
 
@@ -65,6 +69,7 @@ const operations = {
     });
     const connection = await instance.connect();
     databases.set(database, { instance, connection, isSealed: false });
+    connection.registerScalarFunction(membershipFunction(memberships));
     await connection.run("SET TimeZone = 'UTC'");
     if (!reachable) return;
     await connection.run(`SET allowed_directories = [${quoteText(reachable)}]`);

@@ -1,13 +1,16 @@
 // What one query may use: a DuckDB process and a private folder, for a limited time.
+
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Scope } from "../../call/scope.ts";
 import { perInstance, type Services } from "../../call/services.ts";
 import { duckdbType, quoteIdentifier } from "../../language/values/duckdb.ts";
 import { SECOND } from "../../model/clock.ts";
 import type { DataType } from "../../model/data-type.ts";
 import { ServiceError } from "../../model/errors.ts";
 import type { Settings } from "../../model/settings.ts";
+import { testMemberships } from "../resolve/membership.ts";
 import type { Result, ResultColumn, Row } from "../result.ts";
 import { DuckDbFailure, WorkerLost, WorkerProcess } from "./worker-process.ts";
 
@@ -146,13 +149,10 @@ export const isOutOfMemory = (error: unknown): boolean =>
     ? error.wasKilled
     : error instanceof DuckDbFailure && /^(\w+( \w+)*: )*Out of Memory Error/.test(error.message);
 
-async function inFolder<T>(
-  settings: Settings,
-  signal: AbortSignal,
-  work: (sandbox: Sandbox) => Promise<T>,
-): Promise<T> {
+async function inFolder<T>(scope: Scope, signal: AbortSignal, work: (sandbox: Sandbox) => Promise<T>): Promise<T> {
+  const { settings } = scope.services;
   const folder = await mkdtemp(join(tmpdir(), "lakewarden-query-"));
-  const worker = WorkerProcess.take();
+  const worker = WorkerProcess.take((names) => testMemberships(scope, names));
   const kill = (): Promise<void> => worker.kill();
   signal.addEventListener("abort", kill);
   try {
@@ -170,10 +170,11 @@ async function inFolder<T>(
 
 /** Runs `work` within the limits. However it ends, its files are removed and its databases closed. */
 export async function withSandbox<T>(
-  services: Services,
+  scope: Scope,
   cancelled: AbortSignal | undefined,
   work: (sandbox: Sandbox) => Promise<T>,
 ): Promise<T> {
+  const { services } = scope;
   const { querySeconds, queryMemoryMegabytes } = services.settings;
   const stop = new AbortController();
   const cancel = (): void => stop.abort(new ServiceError("ABORTED", "The query was cancelled."));
@@ -185,7 +186,7 @@ export async function withSandbox<T>(
   cancelled?.addEventListener("abort", cancel);
   try {
     const endTurn = await takeTurn(services, stop.signal);
-    return await inFolder(services.settings, stop.signal, work).finally(endTurn);
+    return await inFolder(scope, stop.signal, work).finally(endTurn);
   } catch (error) {
     if (stop.signal.aborted && !(error instanceof ServiceError)) throw stop.signal.reason;
     if (!isOutOfMemory(error)) throw error;

@@ -1,5 +1,9 @@
 // The service's end of a DuckDB process.
+
 import { type ChildProcess, fork } from "node:child_process";
+import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import { SECOND } from "../../model/clock.ts";
 import type { Operations, Reply } from "./query-worker.ts";
 
@@ -20,6 +24,8 @@ export class WorkerLost extends Error {
 
 type Answer<Name extends keyof Operations> = Awaited<ReturnType<Operations[Name]>>;
 
+type TestMemberships = (names: readonly string[]) => Promise<boolean[]>;
+
 const idle = new Set<WorkerProcess>();
 
 export class WorkerProcess {
@@ -29,6 +35,9 @@ export class WorkerProcess {
   #previous: Promise<unknown> = Promise.resolve();
   #lost: WorkerLost | undefined;
   #retirement: NodeJS.Timeout | undefined;
+  #testMemberships: TestMemberships | undefined;
+  /** Why the process was refused an answer, which is why its query fails. */
+  #refusal: unknown;
 
   private constructor() {
     const fromSource = import.meta.url.endsWith(".ts");
@@ -36,8 +45,12 @@ export class WorkerProcess {
       execArgv: ["--expose-gc", ...(fromSource ? ["--import", "tsx"] : [])],
       // The service's environment holds the secret of its managed identity.
       env: { TZ: "UTC" },
-      stdio: ["ignore", "ignore", "inherit", "ipc"],
+      stdio: ["pipe", "pipe", "inherit", "ipc"],
     });
+    // A failure to write is followed by the process's exit, which says why.
+    this.#child.stdin?.on("error", () => {});
+    createInterface(this.#child.stdout as Readable).on("line", (line) => this.#answerMemberships(line));
+    for (const pipe of [this.#child.stdin, this.#child.stdout]) (pipe as Socket).unref();
     this.#child.on("message", (reply: Reply) => this.#answer?.(reply));
     this.#ended = new Promise((resolve) => {
       const end = (cause: unknown): void => {
@@ -50,11 +63,22 @@ export class WorkerProcess {
     });
   }
 
-  static take(): WorkerProcess {
+  async #answerMemberships(question: string): Promise<void> {
+    let answer: boolean[] | undefined;
+    try {
+      answer = await this.#testMemberships?.(JSON.parse(question));
+    } catch (error) {
+      this.#refusal = error;
+    }
+    this.#child.stdin?.write(`${JSON.stringify(answer ?? null)}\n`);
+  }
+
+  static take(testMemberships: TestMemberships): WorkerProcess {
     const [worker = new WorkerProcess()] = idle;
     idle.delete(worker);
     clearTimeout(worker.#retirement);
     worker.#child.ref();
+    worker.#testMemberships = testMemberships;
     return worker;
   }
 
@@ -82,6 +106,7 @@ export class WorkerProcess {
         this.#child.send([name, ...args], () => {});
       }));
     if (reply instanceof WorkerLost) throw reply;
+    if (this.#refusal) throw this.#refusal;
     if ("failure" in reply) throw new DuckDbFailure(reply.failure);
     return reply.value;
   }
@@ -94,6 +119,8 @@ export class WorkerProcess {
 
   /** Keeps the process for the next query. An idle one does not keep the service running. */
   async release(): Promise<void> {
+    this.#testMemberships = undefined;
+    this.#refusal = undefined;
     if (!(await this.ask("end").catch(() => false))) return this.kill();
     this.#child.unref();
     this.#child.channel?.unref();

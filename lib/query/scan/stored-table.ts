@@ -1,4 +1,5 @@
 // A table's schema and files, whatever its format.
+
 import { signForTrustedEngine } from "../../broker/sign.ts";
 import type { Call } from "../../call/call.ts";
 import { ratifiedOf } from "../../catalog/commits/ledger.ts";
@@ -6,13 +7,15 @@ import type { DeletionVector } from "../../lake/delta/actions.ts";
 import type { PartitionValues } from "../../lake/delta/partitions.ts";
 import { type PointInTime, readSnapshot } from "../../lake/delta/snapshot.ts";
 import type { TableLayout } from "../../lake/delta/table-state.ts";
-import type { Folder } from "../../lake/lake.ts";
+import type { Folder, Sas } from "../../lake/lake.ts";
 import { unsupported } from "../../language/sql-errors.ts";
 import { loadColumns } from "../../metastore/columns.ts";
 import { partitionColumnsOf, structOf } from "../../model/column.ts";
 import { failedPrecondition, hasCode } from "../../model/errors.ts";
 import type { Resolved } from "../../model/securable.ts";
 import type { TableSource } from "../resolve/sources.ts";
+import { readableFields } from "./drift.ts";
+import { followedLog } from "./followed-logs.ts";
 
 export interface StoredFile {
   readonly path: string;
@@ -92,10 +95,11 @@ export async function openStoredTable(
   }
   const folder = call.services.lake.open(await signForTrustedEngine(call, permit));
   if (format === "DELTA") {
-    const ratified = await ratifiedOf(call.services, table);
-    const snapshot = await readSnapshot(folder, { ...point, ratified }).catch((error: unknown) =>
-      point ? Promise.reject(error) : unlessUnwritten(folder, error),
-    );
+    const snapshot = point
+      ? await readSnapshot(folder, { ...point, ratified: await ratifiedOf(call.services, table) })
+      : await followedLog(call.services, table)
+          .snapshot(table, folder)
+          .catch((error: unknown) => unlessUnwritten(folder, error));
     if (snapshot) {
       const { schema, partitionColumns, columnMapping, version } = snapshot;
       const files = async function* (): AsyncGenerator<StoredFile> {
@@ -111,4 +115,13 @@ export async function openStoredTable(
     throw failedPrecondition(`${table.fullName} has no columns in the catalog. Register it again with its columns.`);
   }
   return { ...layout, format, folder, files: () => listedFiles(folder, layout) };
+}
+
+/** What a plan takes from a Delta log, once that is known to agree with the table's policies. */
+export async function checkedAgainstLog(call: Call, source: TableSource, sas: Sas) {
+  const layout = await followedLog(call.services, source.table)
+    .state(source.table, sas)
+    // Perhaps nothing has been written to it yet.
+    .catch((error: unknown) => (hasCode(error, "NOT_FOUND") ? openStoredTable(call, source) : Promise.reject(error)));
+  return { version: layout.version, partitionColumns: layout.partitionColumns, fields: readableFields(source, layout) };
 }

@@ -1,7 +1,9 @@
 // Statements that define tables and views, and those that the engine runs.
+
 import type { Call, Change } from "../../call/call.ts";
-import { alterColumns, replaceTable, setTableLocation } from "../../catalog/alter-table.ts";
+import { alterColumns, setTableLocation } from "../../catalog/alter-table.ts";
 import { addConstraintWithin, dropConstraint, type NewConstraint } from "../../catalog/constraints.ts";
+import { replaceTable } from "../../catalog/replace-table.ts";
 import { type NewPolicyCall, setMaskWithin, setRowFilterWithin } from "../../catalog/table-policies.ts";
 import { createTable, type Finish, type NewTable } from "../../catalog/tables.ts";
 import { createView, redefineView } from "../../catalog/views.ts";

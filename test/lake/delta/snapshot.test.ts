@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { describe, expect, test } from "vitest";
 import { encodeCheckpoint } from "../../../lib/lake/delta/checkpoint.ts";
+import { LogFollower } from "../../../lib/lake/delta/follower.ts";
 import { commitPath, stagedCommitPath, versionPrefix } from "../../../lib/lake/delta/paths.ts";
 import { readSnapshot } from "../../../lib/lake/delta/snapshot.ts";
 import { add, filesOf, lines, memoryFolder, metaData, pathsOf, protocol, remove, struct, tableOf } from "./tables.ts";
@@ -67,6 +68,39 @@ describe("checkpoints", () => {
       expect(await pathsOf(folder)).toEqual(["a", "c", "d"]);
     }
     await expect(readSnapshot(folder, { version: 4 })).rejects.toThrow("The next one that can be read is 5");
+  });
+
+  async function longLog() {
+    const folder = tableOf([], ...Array.from({ length: 103 }, (_, index) => [add(`f${index}`)]));
+    folder.put(checkpoint(100), await encodeCheckpoint([...head, add("old")]));
+    folder.put("_delta_log/_last_checkpoint", '{"version":100}');
+    return folder;
+  }
+
+  test("a long log is listed from its last checkpoint, and whole for time travel", async () => {
+    const folder = await longLog();
+    expect(await pathsOf(folder)).toEqual(["f100", "f101", "f102", "old"]);
+    expect(folder.listed.length).toBeLessThan(15);
+    expect(await pathsOf(folder, { version: 1 })).toEqual(["f0"]);
+  });
+
+  test("a follower reads no file while the log stands still, and misses no change", async () => {
+    const [folder, follower] = [await longLog(), new LogFollower()];
+    const latest = async () => {
+      const { version, schema } = await follower.latest(folder);
+      return `${version} ${schema.fields[0]?.name}`;
+    };
+    await latest();
+    folder.reads.length = 0;
+    expect(await latest()).toBe("103 id");
+    expect(folder.reads).toEqual([]);
+    folder.commit(104, [metaData({ schema: struct("next:long") })]);
+    expect(await latest()).toBe("104 next");
+    folder.commit(104, [metaData({ schema: struct("same:long") })]);
+    expect(await latest()).toBe("104 same");
+    folder.files.clear();
+    folder.commit(0, head);
+    expect(await latest()).toBe("0 id");
   });
 
   test("a v2 checkpoint's sidecars are read for files, and not for metadata", async () => {

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { Readable } from "node:stream";
 import { commitPath } from "../../../lib/lake/delta/paths.ts";
 import { readSnapshot } from "../../../lib/lake/delta/snapshot.ts";
@@ -12,18 +13,28 @@ export const tableUrl = "abfss://lake@devstoreaccount1.dfs.core.windows.net/sale
 export function memoryFolder() {
   const files = new Map<string, { content: Buffer; modifiedAt: number }>();
   const reads: { path: string; bytes: number }[] = [];
+  const listed: string[] = [];
   const entryOf = (path: string) => {
     const file = files.get(path);
-    return file && { path, isDirectory: false, size: file.content.length, modifiedAt: file.modifiedAt, etag: "" };
+    return (
+      file && {
+        path,
+        isDirectory: false,
+        size: file.content.length,
+        modifiedAt: file.modifiedAt,
+        etag: hash("sha1", file.content),
+      }
+    );
   };
   const put = (path: string, content: string | Uint8Array, modifiedAt = 0) =>
     void files.set(path, { content: Buffer.from(content), modifiedAt });
   const folder: Folder = {
     path: parseStoragePath(tableUrl),
     stat: async (path) => entryOf(path),
-    async list(directory, { continuation = "" } = {}) {
+    async list(directory, { continuation = "", startFrom = "" } = {}) {
       const names = [...files.keys()].filter((path) => path.replace(/\/[^/]*$/, "") === directory).sort();
-      const rest = names.filter((path) => path >= continuation);
+      const rest = names.filter((path) => path >= continuation && path >= `${directory}/${startFrom}`);
+      listed.push(...rest.slice(0, 5));
       return { entries: rest.slice(0, 5).flatMap((path) => entryOf(path) ?? []), continuation: rest[5] };
     },
     async read(path, { offset, length = Number.POSITIVE_INFINITY } = { offset: 0 }) {
@@ -51,7 +62,7 @@ export function memoryFolder() {
       .trim()
       .split("\n")
       .map((line) => JSON.parse(line));
-  return Object.assign(folder, { files, reads, put, commit, actionsAt });
+  return Object.assign(folder, { files, reads, listed, put, commit, actionsAt });
 }
 
 export const lines = (actions: object[]) => actions.map((action) => JSON.stringify(action)).join("\n");

@@ -1,4 +1,5 @@
 /** Queries that Spark and the built-in engine must answer alike, and the form in which answers are compared. */
+
 import { readFileSync } from "node:fs";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { compileQuery } from "../../../lib/language/compile.ts";
@@ -8,6 +9,7 @@ import { parseExpression, parseQuery } from "../../../lib/language/parse.ts";
 import { printQuery } from "../../../lib/language/print.ts";
 import { errorOfRun } from "../../../lib/language/run-errors.ts";
 import { substituteParameters } from "../../../lib/language/substitute.ts";
+import { MEMBERSHIP_FUNCTION } from "../../../lib/language/values/duckdb.ts";
 import { rewrite } from "../../../lib/language/walk.ts";
 import { parseTypeText, typeText } from "../../../lib/model/data-type.ts";
 import { ServiceError } from "../../../lib/model/errors.ts";
@@ -31,11 +33,9 @@ export const cases = ["numbers", "casts", "strings", "dates", "collections", "qu
 export const answersFile = new URL("spark-answers.jsonl", import.meta.url);
 export const recordedAnswers = () => new Map(linesOf("spark-answers.jsonl").map((line) => JSON.parse(line)));
 
-const groupNames = Object.keys(setup.groups);
 const session = {
   user: "ana@example.com",
   now: Date.UTC(2025, 0, 15),
-  groupNames,
   isMember: (name) => setup.groups[name],
 };
 
@@ -105,6 +105,8 @@ export async function openEngine() {
   });
   const connection = await instance.connect();
   await connection.run("SET TimeZone = 'UTC'");
+  const arms = Object.entries(setup.groups).map(([name, isMember]) => `WHEN '${name}' THEN ${isMember}`);
+  await connection.run(`CREATE MACRO ${MEMBERSHIP_FUNCTION}(name) AS CASE name ${arms.join(" ")} END`);
   const tables = new Map();
   const environment = { table: ({ name }) => tables.get(name.join(".")), sqlFunction, session };
   for (const [id, definition] of Object.entries(setup.tables)) {
