@@ -71,7 +71,7 @@ export const classicRoutes: Route[] = [
     handle: async (call, { body }) => {
       const { commit_info: info, metadata } = body;
       const [columns, replaced] = [metadata?.schema?.columns, metadata?.properties?.properties];
-      await updateDeltaTable(call, (scope) => scope.findById(body.table_id, "table"), {
+      await updateDeltaTable(call, async (scope) => scope.findById(body.table_id, "table"), {
         checkTable: (table) => checkUri(table, body.table_uri),
         publishedVersion: body.latest_backfilled_version,
         commit: info && {

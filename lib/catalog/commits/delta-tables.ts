@@ -128,8 +128,10 @@ export async function updateDeltaTable(call: Call, find: FindTable, update: Tabl
   } catch (error) {
     if (!commit || !isVersionConflict(error) || !(await isInLog(call, permit, commit))) throw error;
   }
-  return loadDeltaTable(call, (scope) => scope.findById(permit.target.object.id, "table")).catch((error: unknown) => {
-    // A writer takes a refusal to mean that its commit is not in the table.
-    throw call.hasCommitted ? unknownOutcome(error) : error;
-  });
+  return loadDeltaTable(call, async (scope) => scope.findById(permit.target.object.id, "table")).catch(
+    (error: unknown) => {
+      // A writer takes a refusal to mean that its commit is not in the table.
+      throw call.hasCommitted ? unknownOutcome(error) : error;
+    },
+  );
 }

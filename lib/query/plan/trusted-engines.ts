@@ -53,7 +53,7 @@ export async function distrustEngine(call: Call, name: string): Promise<void> {
 /** Whether the token is a trusted engine's own. */
 export async function isTrustedEngine(call: Call, token: string): Promise<boolean> {
   const { identity, settings } = call.services;
-  const signIn = await identity.authenticator.authenticate(token).catch((error: unknown) => {
+  const signIn = await Promise.resolve(identity.authenticator.authenticate(token)).catch((error: unknown) => {
     if (!hasCode(error, "UNAUTHENTICATED")) throw error;
     throw new ServiceError("UNAUTHENTICATED", `The engine's token is not valid. ${error.message}`);
   });
