@@ -30,7 +30,9 @@ export async function formatRows({ columns, rows }: Rows, format: Format): Promi
   }
   const cells = [columns, ...rows].map((row) => row.map(textOf));
   if (format === "csv") return (await import("../model/csv.ts")).toCsv(cells).replace(/\n$/, "");
-  const { default: width } = await import("string-width");
+  const { default: stringWidth } = await import("string-width");
+  // The library segments every text into graphemes, which is most of the time that a long table takes.
+  const width = (cell: string): number => (/^[ -~]*$/.test(cell) ? cell.length : stringWidth(cell));
   const lines = cells.map((row) => row.map((cell) => printable(cell).replaceAll("\n", "\\n")));
   const widths = columns.map((_, index) => lines.reduce((widest, row) => Math.max(widest, width(row[index] ?? "")), 0));
   lines.splice(

@@ -41,8 +41,12 @@ export interface Offboarding {
   readonly workspaceId: Caller["workspaceId"];
 }
 
-/** The checkpoint holds the views and functions to hold back. */
-type OffboardingJob = Job<Offboarding, readonly string[]>;
+interface Checkpoint {
+  /** The views and functions to hold back. */
+  readonly overreachingIds: readonly string[];
+  /** All that the leaver owns up to this key of the index has been held back. */
+  readonly after?: string;
+}
 
 export interface ReceiptItem {
   readonly kind: SecurableKind;
@@ -98,20 +102,27 @@ export async function offboard(call: Call, name: string, newOwner?: string): Pro
   return id;
 }
 
-/** Some of what the leaver owns, apart from what the receipt has as held back. */
-async function stillOwned(reader: Reader, { id, input }: Job<Offboarding>): Promise<string[]> {
-  const ids: string[] = [];
-  for await (const rows of scan(reader, keys.ownedBy(input.leaver.id))) {
-    for (const { value } of rows) {
+/** Some of what the leaver owns, apart from what the receipt has as held back, and where to look from next time. */
+async function stillOwned(reader: Reader, { id, input }: Job<Offboarding>, from: string | undefined) {
+  const found = { ids: [] as string[], after: from };
+  for await (const rows of input.heir ? scan(reader, keys.ownedBy(input.leaver.id), from) : []) {
+    for (const { key, value } of rows) {
       const item = await reader.get<ReceiptItem>(receiptOf(id) + value);
-      if (!item?.heldBack && ids.push(value) === OBJECTS_PER_CHANGE) return ids;
+      if (item?.heldBack && found.ids.length === 0) found.after = key;
+      if (!item?.heldBack && found.ids.push(value) === OBJECTS_PER_CHANGE) return found;
     }
   }
-  return ids;
+  return found;
 }
 
-/** The indexes and the receipt are the checkpoint. Returns how many objects it changed. */
-async function clearSome(transaction: Transaction, trail: Trail, job: OffboardingJob, now: number): Promise<number> {
+/** Repeating it is harmless, since the indexes and the receipt say what is left. */
+async function clearSome(
+  transaction: Transaction,
+  trail: Trail,
+  job: Job<Offboarding>,
+  checkpoint: Checkpoint,
+  now: number,
+): Promise<{ changed: number; checkpoint: Checkpoint }> {
   const { leaver, heir, by } = job.input;
   if ((await principalById(transaction, leaver.id))?.active) {
     throw failedPrecondition(`${leaver.name} was activated again, so offboarding stopped.`);
@@ -119,7 +130,8 @@ async function clearSome(transaction: Transaction, trail: Trail, job: Offboardin
   if (heir) await checkHeir(transaction, heir);
   trail.note({ principal_id: leaver.id, job_id: job.id, requested_by: by });
   const granted = await scanAll(transaction, keys.grantedTo(leaver.id), OBJECTS_PER_CHANGE);
-  const ids = new Set([...granted.map(({ value }) => value), ...(heir ? await stillOwned(transaction, job) : [])]);
+  const owned = await stillOwned(transaction, job, checkpoint.after);
+  const ids = new Set([...granted.map(({ value }) => value), ...owned.ids]);
   let [changed, bytes] = [0, 0];
   for (const id of [...ids].slice(0, OBJECTS_PER_CHANGE)) {
     const target = await findEvenIfDropped(transaction, id);
@@ -130,7 +142,7 @@ async function clearSome(transaction: Transaction, trail: Trail, job: Offboardin
     if (changed > 0 && bytes > BYTES_PER_CHANGE) break;
     const revoked = grants.filter((one) => one.principalId === leaver.id).map(({ privilege }) => privilege);
     const isOwned = heir !== undefined && object.ownerId === leaver.id;
-    const heldBack = isOwned && (hasRecipients(target) || job.checkpoint?.includes(id) === true);
+    const heldBack = isOwned && (hasRecipients(target) || checkpoint.overreachingIds.includes(id));
     const handedOver = isOwned && !heldBack;
     const after = handedOver ? { ...object, ownerId: heir.id, updatedAt: now, updatedBy: by } : object;
     const kept = revoked.length > 0 ? grants.filter((one) => one.principalId !== leaver.id) : grants;
@@ -147,27 +159,29 @@ async function clearSome(transaction: Transaction, trail: Trail, job: Offboardin
     trail.concerns(target);
     changed++;
   }
-  return changed;
+  return { changed, checkpoint: { ...checkpoint, after: owned.after } };
 }
 
 export const offboardStep =
-  (services: Services): JobStep<Offboarding, readonly string[]> =>
+  (services: Services): JobStep<Offboarding, Checkpoint> =>
   async (job) => {
     const snapshot = await services.metastore.snapshot();
     const { leaver, heir, workspaceId } = job.input;
     // A step of its own: after the leaver can change nothing more, and kept before any grant is revoked.
-    if (heir && !job.checkpoint) {
-      return { finished: false, checkpoint: await overreaching(services, snapshot, leaver, workspaceId) };
+    if (!job.checkpoint) {
+      const overreachingIds = heir ? await overreaching(services, snapshot, leaver, workspaceId) : [];
+      return { finished: false, checkpoint: { overreachingIds } };
     }
+    let { checkpoint } = job;
     let done = job.progress?.done ?? 0;
     for (let changes = 0; changes < CHANGES_PER_STEP; changes++) {
-      const count = await changeAsService(services, "offboardObjects", (transaction, trail) =>
-        clearSome(transaction, trail, job, services.clock()),
+      const cleared = await changeAsService(services, "offboardObjects", (transaction, trail) =>
+        clearSome(transaction, trail, job, checkpoint, services.clock()),
       );
-      if (count === 0) return { finished: true, progress: { done } };
-      done += count;
+      if (cleared.changed === 0) return { finished: true, progress: { done } };
+      [checkpoint, done] = [cleared.checkpoint, done + cleared.changed];
     }
-    return { finished: false, progress: { done } };
+    return { finished: false, checkpoint, progress: { done } };
   };
 
 export interface Receipt {
