@@ -57,6 +57,7 @@ export interface EncodedOperation {
   readonly operation: Operation;
   /** The value as it was when the commit was asked for; empty for a delete. */
   readonly json: string;
+  readonly jsonBytes: number;
   /** What the operation counts toward `storeLimits.batchBytes`. */
   readonly bytes: number;
 }
@@ -64,8 +65,9 @@ export interface EncodedOperation {
 export function encodeOperation(partition: Partition, operation: Operation): EncodedOperation {
   checkKey(operation.key);
   const json = jsonOf(operation);
+  const jsonBytes = Buffer.byteLength(json);
   // Cosmos DB is sent the partition's name twice with each operation.
-  return { operation, json, bytes: Buffer.byteLength(json) + operation.key.length + 2 * partition.name.length };
+  return { operation, json, jsonBytes, bytes: jsonBytes + operation.key.length + 2 * partition.name.length };
 }
 
 export function checkBatchBytes(bytes: number): void {

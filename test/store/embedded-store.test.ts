@@ -124,3 +124,28 @@ test.runIf(process.platform === "linux")(
     expect([status, stdout.trim()]).toEqual([0, JSON.stringify({ code: "OUTCOME_UNKNOWN", small: "x" })]);
   },
 );
+
+// Commits that start together all pass the first look at their conditions, so LMDB's own check decides between them.
+test.each([0, 1, 2, 3])(
+  "of racing commits that share condition %i of four, one is whole and the rest absent",
+  async (shared) => {
+    const racers = ["a", "b", "c"];
+    const keyOf = (racer: string, index: number) => (index === shared ? "shared" : `${racer}${index}`);
+    for (const racer of racers) for (const index of [1, 3]) await put(keyOf(racer, index), "old");
+    const batches = await Promise.all(
+      racers.map(async (racer) => {
+        const keys = [0, 1, 2, 3].map((index) => keyOf(racer, index));
+        const conditions = (await store.read(partition, keys)).map((old, index) =>
+          old
+            ? { type: "replace", key: old.key, value: racer, guard: old.guard }
+            : { type: "create", key: keys[index], value: racer },
+        );
+        return [{ type: "put", key: `${racer}-also`, value: racer }, ...conditions];
+      }),
+    );
+    const results = await Promise.all(batches.map((batch) => store.commit(partition, batch)));
+    expect(results).toMatchObject([{ committed: true }, ...Array(2).fill({ committed: false, key: "shared" })]);
+    const values = (await store.scan(partition, { from: "", to: "~", limit: 100 })).map(({ value }) => value);
+    expect(values.filter((value) => value !== "old")).toEqual(Array(5).fill("a"));
+  },
+);

@@ -1,17 +1,17 @@
-import { type Clock, MINUTE, SECOND } from "../../model/clock.ts";
+import { type Clock, SECOND } from "../../model/clock.ts";
 import { ServiceError } from "../../model/errors.ts";
 import type { DumpableStore, DumpedRecord } from "../dump.ts";
-import { checkRead, checkScan, closedError, type EncodedOperation, encodeBatch } from "../rules.ts";
+import { checkRead, checkScan, closedError, encodeBatch } from "../rules.ts";
 import type { CommitResult, Operation, Partition, Scan, StoredRecord } from "../store.ts";
+import { Committer } from "./committer.ts";
 import { acquireEnvironment, type Environment, type Tables } from "./environment.ts";
-import { decodeRecord, encodeRecord, expiryOf, guardMaker, guardOf, NEVER, pathOf } from "./layout.ts";
+import { decodeRecord, expiryOf, NEVER, pathOf } from "./layout.ts";
 
 export interface EmbeddedStoreOptions {
   readonly directory: string;
   readonly clock: Clock;
 }
 
-const SWEEP_SIZE = 500;
 const DUMP_PAGE_BYTES = 1_000_000;
 
 export async function openEmbeddedStore({ directory, clock }: EmbeddedStoreOptions): Promise<DumpableStore> {
@@ -21,8 +21,7 @@ export async function openEmbeddedStore({ directory, clock }: EmbeddedStoreOptio
 class EmbeddedStore implements DumpableStore {
   readonly #environment: Environment;
   readonly #clock: Clock;
-  readonly #newGuard = guardMaker();
-  #nextSweep = 0;
+  readonly #committer = new Committer();
   #closed = false;
 
   constructor(environment: Environment, clock: Clock) {
@@ -35,8 +34,8 @@ class EmbeddedStore implements DumpableStore {
     return this.#ifOpen().read((tables) => {
       const now = this.#clock();
       return keys.map((key) => {
-        const bytes = this.#live(tables, pathOf(partition, key), now);
-        return bytes && decodeRecord<T>(key, bytes);
+        const entry = tables.entryAt(pathOf(partition, key));
+        return entry && expiryOf(entry) > now ? decodeRecord<T>(key, entry) : undefined;
       });
     });
   }
@@ -48,13 +47,13 @@ class EmbeddedStore implements DumpableStore {
       ? { start: high, end: low, reverse: true, exclusiveStart: true, inclusiveEnd: true }
       : { start: low, end: high };
     const keyStart = pathOf(partition, "").length;
-    return this.#ifOpen().read(({ records }) => {
+    return this.#ifOpen().read(({ records, touch }) => {
       const now = this.#clock();
       const found: StoredRecord<T>[] = [];
       if (scan.limit === 0 || scan.from >= scan.to) return found;
-      for (const { key: path, value: bytes } of records.getRange(range)) {
-        this.#environment.touch(bytes.length);
-        if (expiryOf(bytes) > now && found.push(decodeRecord(path.slice(keyStart), bytes)) === scan.limit) break;
+      for (const entry of records.getRange({ ...range, versions: true })) {
+        touch(entry.value.length);
+        if (expiryOf(entry) > now && found.push(decodeRecord(entry.key.slice(keyStart), entry)) === scan.limit) break;
       }
       return found;
     });
@@ -62,9 +61,12 @@ class EmbeddedStore implements DumpableStore {
 
   async commit(partition: Partition, operations: readonly Operation[]): Promise<CommitResult> {
     const batch = encodeBatch(partition, operations);
-    const environment = this.#ifOpen();
+    const attempt = (tables: Tables) => this.#committer.attempt(tables, partition, batch, this.#clock());
     try {
-      return await environment.write((tables) => this.#apply(tables, partition, batch));
+      for (;;) {
+        const result = await this.#ifOpen().write(attempt);
+        if (result) return result;
+      }
     } catch (error) {
       if (error instanceof ServiceError) throw error;
       // LMDB gives its reason as a second rejected promise, which would end the process if left unhandled.
@@ -99,69 +101,21 @@ class EmbeddedStore implements DumpableStore {
     return this.#environment;
   }
 
-  /** The bytes are lent until the next call to LMDB. */
-  #live({ records }: Tables, path: string, now: number): Buffer | undefined {
-    const bytes = records.getBinaryFast(path);
-    this.#environment.touch(bytes?.length ?? 0);
-    return bytes && expiryOf(bytes) > now ? bytes : undefined;
-  }
-
-  #dumpPage({ records }: Tables, container: Partition["container"], after: string): DumpedRecord[] {
+  #dumpPage({ records, touch }: Tables, container: Partition["container"], after: string): DumpedRecord[] {
     const now = this.#clock();
     const page: DumpedRecord[] = [];
     let pageBytes = 0;
     const range = { start: after, end: `${container}!`, exclusiveStart: true };
-    for (const { key: path, value: bytes } of records.getRange(range)) {
-      this.#environment.touch(bytes.length);
-      const life = expiryOf(bytes) - now;
+    for (const entry of records.getRange(range)) {
+      touch(entry.value.length);
+      const life = expiryOf(entry) - now;
       if (life <= 0) continue;
-      const [, name = "", key = ""] = path.split(" ");
-      const record = { partition: { container, name }, key, value: decodeRecord(key, bytes).value };
+      const [, name = "", key = ""] = entry.key.split(" ");
+      const record = { partition: { container, name }, key, value: decodeRecord(key, entry).value };
       page.push(life === NEVER ? record : { ...record, ttlSeconds: Math.ceil(life / SECOND) });
-      pageBytes += bytes.length;
+      pageBytes += entry.value.length;
       if (pageBytes >= DUMP_PAGE_BYTES) break;
     }
     return page;
-  }
-
-  /** Checks every condition before the first write, since the shared transaction is never rolled back for one batch. */
-  #apply(tables: Tables, partition: Partition, batch: readonly EncodedOperation[]): CommitResult {
-    const now = this.#clock();
-    if (now >= this.#nextSweep) this.#sweep(tables, now);
-    for (const { operation } of batch) {
-      if (operation.type === "put" || operation.type === "delete") continue;
-      const bytes = this.#live(tables, pathOf(partition, operation.key), now);
-      const holds = operation.type === "create" ? !bytes : bytes && guardOf(bytes) === operation.guard;
-      if (!holds) return { committed: false, key: operation.key };
-    }
-    return { committed: true, guards: batch.map((encoded) => this.#write(tables, partition, encoded, now)) };
-  }
-
-  #write(tables: Tables, partition: Partition, encoded: EncodedOperation, now: number): string | undefined {
-    const { records, expiries } = tables;
-    const { operation, json } = encoded;
-    const path = pathOf(partition, operation.key);
-    this.#environment.touch(json.length);
-    const old = records.getBinaryFast(path);
-    if (old && expiryOf(old) !== NEVER) expiries.removeSync([expiryOf(old), path]);
-    if (operation.type === "delete") {
-      records.removeSync(path);
-      return undefined;
-    }
-    const guard = this.#newGuard();
-    const expiresAt = now + (operation.ttlSeconds ?? NEVER) * SECOND;
-    records.putSync(path, encodeRecord(json, guard, expiresAt));
-    if (expiresAt !== NEVER) expiries.putSync([expiresAt, path], true);
-    return guard;
-  }
-
-  /** Rides on commits: the file grows only with them, and each sweep frees more records than a commit can add. */
-  #sweep({ records, expiries }: Tables, now: number): void {
-    const due = [...expiries.getKeys({ end: [now], limit: SWEEP_SIZE })];
-    for (const entry of due) {
-      records.removeSync(entry[1]);
-      expiries.removeSync(entry);
-    }
-    if (due.length < SWEEP_SIZE) this.#nextSweep = now + MINUTE;
   }
 }

@@ -4,35 +4,41 @@ import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Database, RootDatabase } from "lmdb";
 import { checkFormat, STORE_FORMAT } from "../format.ts";
+import type { Entry } from "./layout.ts";
 
 export interface Tables {
   readonly root: RootDatabase<unknown, string>;
   readonly records: Database<Buffer, string>;
-  /** One entry for each record that expires, soonest first. */
+  /** One entry for each write of a record that expires, soonest first. */
   readonly expiries: Database<true, [expiresAt: number, path: string]>;
+  entryAt(path: string): Entry | undefined;
+  /** Notes that a record of this size was read or written. */
+  touch(bytes: number): void;
 }
 
-type Open = typeof import("lmdb").open;
+type Lmdb = typeof import("lmdb");
 
 const MAX_GROWTH_BYTES = 16_000_000;
 const BYTES_BETWEEN_CHECKS = 2_000_000;
 const PAGE_BYTES = 8192;
+/** Otherwise a small commit waits for the next turn of the event loop. LMDB's types lack this option. */
+const START_AT_ONCE = { txnStartThreshold: 1 };
 
 /** One a folder: opening a file blocks this thread, and would wait for ever on a commit that needs this thread. */
 const environments = new Map<string, Environment>();
 
 export async function acquireEnvironment(directory: string): Promise<Environment> {
-  const { open } = await import("lmdb");
+  const lmdb = await import("lmdb");
   mkdirSync(directory, { recursive: true, mode: 0o700 });
   const folder = realpathSync(directory);
-  const environment = environments.get(folder) ?? new Environment(open, folder);
+  const environment = environments.get(folder) ?? new Environment(lmdb, folder);
   environments.set(folder, environment);
   await environment.retain();
   return environment;
 }
 
 export class Environment {
-  readonly #open: Open;
+  readonly #lmdb: Lmdb;
   readonly #folder: string;
   /** Its write lock keeps processes from closing and opening the store at once, which breaks LMDB's own locks. */
   #gate: RootDatabase | undefined;
@@ -44,8 +50,8 @@ export class Environment {
   #touchedBytes = 0;
   #leastResident = 0;
 
-  constructor(open: Open, folder: string) {
-    this.#open = open;
+  constructor(lmdb: Lmdb, folder: string) {
+    this.#lmdb = lmdb;
     this.#folder = folder;
   }
 
@@ -72,18 +78,13 @@ export class Environment {
     });
   }
 
-  /** Resolves once flushed. Work that waits together shares one transaction, and so one flush. */
-  async write<T>(work: (tables: Tables) => T): Promise<T> {
-    return this.#use((tables) => {
-      const commit = tables.root.transaction(() => work(tables));
+  /** Like `read`, for work that also queues writes. The file stays open until it settles. */
+  write<T>(work: (tables: Tables) => Promise<T>): Promise<T> {
+    return this.read((tables) => {
+      const commit = work(tables);
       this.#commits.add(commit);
       return commit.finally(() => this.#commits.delete(commit));
-    });
-  }
-
-  /** Notes that a record of this size was read or written. */
-  touch(bytes: number): void {
-    this.#touchedBytes += PAGE_BYTES + bytes;
+    }) as Promise<T>;
   }
 
   #use<T>(work: (tables: Tables) => T): T | Promise<T> {
@@ -109,7 +110,7 @@ export class Environment {
   async #closeAndReopen(): Promise<void> {
     // The gate's holder may be waiting for the write lock, so we must not hold that while we wait for the gate.
     await Promise.allSettled(this.#commits);
-    this.#gate ??= this.#open({ path: join(this.#folder, "gate.mdb"), overlappingSync: false });
+    this.#gate ??= this.#lmdb.open({ path: join(this.#folder, "gate.mdb"), overlappingSync: false });
     await this.#gate.transactionSync(async () => {
       const old = this.#tables;
       this.#tables = undefined;
@@ -123,12 +124,13 @@ export class Environment {
   }
 
   async #openTables(): Promise<Tables> {
-    const root = this.#open<unknown, string>({
+    const root = this.#lmdb.open<unknown, string>({
       path: join(this.#folder, "store.mdb"),
       // A commit is flushed before anyone can read it, and before its promise resolves.
       overlappingSync: false,
       // Its batches have a promise that nobody can handle, so a full disk would end the process.
       eventTurnBatching: false,
+      ...START_AT_ONCE,
       // The smallest page that fits the longest partition name with the longest key.
       pageSize: PAGE_BYTES,
     });
@@ -136,7 +138,16 @@ export class Environment {
       const about = root.openDB<unknown, string>("about", { encoding: "json" });
       if (!about.doesExist("format")) about.putSync("format", STORE_FORMAT);
       checkFormat(about.get("format"), `The folder ${this.#folder}`);
-      return { root, records: root.openDB("records", { encoding: "binary" }), expiries: root.openDB("expiries", {}) };
+      const records = root.openDB<Buffer, string>("records", { encoding: "binary", useVersions: true });
+      const touch = (bytes: number): void => {
+        this.#touchedBytes += PAGE_BYTES + bytes;
+      };
+      const entryAt = (path: string): Entry | undefined => {
+        const value = records.getBinaryFast(path);
+        touch(value?.length ?? 0);
+        return value && { value, version: this.#lmdb.getLastVersion() };
+      };
+      return { root, records, expiries: root.openDB("expiries", {}), entryAt, touch };
     } catch (error) {
       await root.close();
       throw error;
