@@ -1,17 +1,17 @@
 import type { TokenCredential } from "@azure/identity";
-import type { Pipeline } from "@azure/storage-file-datalake";
-import { LRUCache } from "lru-cache";
+import type { Pipeline, UserDelegationKey } from "@azure/storage-file-datalake";
 import { type Clock, HOUR, SECOND } from "../model/clock.ts";
 import { invalid } from "../model/errors.ts";
+import { andThen, type Eventually } from "../model/eventually.ts";
 import type { AzureIdentity } from "../model/principal.ts";
-import { childPath, rootOf, type StoragePath } from "../model/storage-path.ts";
+import { type AzurePlace, childPath, rootOf, type StoragePath } from "../model/storage-path.ts";
 import { type Clients, clientsOn, createPipeline, encodedPathOf, loadSdk, originOf, placeOf } from "./azure-clients.ts";
 import { attempting, explainingFailure } from "./azure-errors.ts";
 import { azureAclFolder, azureFolder, writeOptions } from "./azure-folder.ts";
 import { CLOCK_SKEW, DelegationKeyCache, type FetchKey, MAX_SAS_LIFE } from "./delegation-keys.ts";
-import { fileUrlsLike } from "./file-urls.ts";
 import type { Lake, Sas, SasRequest } from "./lake.ts";
 import { withQuickReads } from "./quick-acls.ts";
+import { type Signer, signerOfTerms } from "./sas-terms.ts";
 import { validateStorage } from "./validate.ts";
 
 export interface AzureLakeOptions {
@@ -24,10 +24,10 @@ export interface AzureLakeOptions {
 /** Pinned, so that an SDK upgrade cannot change what is signed. */
 const SAS_VERSION = "2023-11-03";
 
-/** Spark commits by renaming (m). Nothing may change an owner (o) or an ACL (p). */
+/** Spark commits by renaming (m). Nothing may change an owner (o) or an ACL (p). A file is written only in blocks. */
 const LETTERS = {
   directory: { read: "rl", write: "racwdlm" },
-  file: { read: "r", write: "rcwd" },
+  file: { read: "r", write: "w" },
 } as const;
 
 function nameOf(identity: AzureIdentity): string {
@@ -37,27 +37,23 @@ function nameOf(identity: AzureIdentity): string {
 }
 
 function remembered<T>(known: Map<string, T>, name: string, make: () => T): T {
-  const value = known.get(name) ?? make();
-  known.set(name, value);
-  return value;
+  if (!known.has(name)) known.set(name, make());
+  return known.get(name) as T;
 }
 
-const dates = new LRUCache<number, Date>({ max: 64 });
-
-/** The SDK formats eight dates for each SAS, which is a third of its work. A SAS holds whole seconds. */
-function dateAt(time: number): Date {
-  const second = Math.floor(time / SECOND);
-  const known = dates.get(second);
-  if (known) return known;
-  const date = new Date(second * SECOND);
-  const text = date.toISOString();
-  dates.set(second, Object.assign(date, { toISOString: () => text }));
-  return date;
+interface Terms {
+  readonly key: UserDelegationKey;
+  readonly startsAt: number;
+  readonly expiresAt: number;
+  readonly sign: Signer;
 }
+
+const inWholeSeconds = (time: number): number => Math.floor(time / SECOND) * SECOND;
 
 export function createAzureLake({ credentialFor, clock, endpoint }: AzureLakeOptions): Lake {
   const clientsByIdentity = new Map<string, Promise<Clients>>();
-  const keyCaches = new Map<string, DelegationKeyCache>();
+  /** By identity, then by account. `latest` is by letters, which tell the scope too. */
+  const signing = new Map<string, Map<string, { keys: DelegationKeyCache; latest: Map<string, Terms> }>>();
   let sasPipeline: Promise<Pipeline> | undefined;
 
   const clientsOf = (identity: AzureIdentity): Promise<Clients> =>
@@ -80,45 +76,56 @@ export function createAzureLake({ credentialFor, clock, endpoint }: AzureLakeOpt
       );
     };
 
-  async function sign(request: SasRequest): Promise<{ sas: Sas; key: string }> {
-    const { identity, path, scope } = request;
-    const place = placeOf(path);
-    // Given an empty path, the SDK would sign for the whole container.
-    if (place.path === "")
-      throw invalid(`No credential is issued for the whole container '${path}'. Name a folder in it.`);
-    const now = clock();
-    const expiresAt = Math.floor(request.expiresAt / SECOND) * SECOND;
-    if (!(expiresAt <= now + MAX_SAS_LIFE))
-      throw invalid(`A credential can live ${MAX_SAS_LIFE / HOUR} hours at most.`);
-
-    const key = await remembered(
-      keyCaches,
-      `${place.account}.${place.suffix} ${nameOf(identity)}`,
-      () => new DelegationKeyCache(keyFetcher(identity, path), clock),
-    ).validUntil(expiresAt);
+  async function signerFromSdk(request: SasRequest, key: UserDelegationKey, startsAt: number, expiresAt: number) {
     const sdk = await loadSdk();
-    const isDirectory = scope === "directory";
+    const { account, container, path } = placeOf(request.path);
+    const isDirectory = request.scope === "directory";
     const permissions = isDirectory ? sdk.DirectorySASPermissions : sdk.DataLakeSASPermissions;
     const token = sdk.generateDataLakeSASQueryParameters(
       {
         version: SAS_VERSION,
-        fileSystemName: place.container,
-        pathName: place.path,
+        fileSystemName: container,
+        pathName: path,
         isDirectory,
-        permissions: permissions.parse(LETTERS[scope][request.access]),
-        startsOn: dateAt(Math.max(now - CLOCK_SKEW, key.signedStartsOn.getTime())),
-        expiresOn: dateAt(expiresAt),
+        permissions: permissions.parse(LETTERS[request.scope][request.access]),
+        startsOn: new Date(Math.max(startsAt, key.signedStartsOn.getTime())),
+        expiresOn: new Date(expiresAt),
         protocol: endpoint ? undefined : sdk.SASProtocol.Https,
-        correlationId: request.correlationId,
+        // A link to a file must not open as a page, whatever type its writer gave it.
+        contentDisposition: !isDirectory && request.access === "read" ? "attachment" : undefined,
       },
-      {
-        ...key,
-        signedStartsOn: dateAt(key.signedStartsOn.getTime()),
-        signedExpiresOn: dateAt(key.signedExpiresOn.getTime()),
-      },
-      place.account,
+      key,
+      account,
     );
-    return { sas: { path, token: token.toString(), expiresAt }, key: key.value };
+    return signerOfTerms(token.toString(), key.value, account);
+  }
+
+  /** A SAS holds whole seconds, so all that one second's requests ask for alike share their terms. */
+  function termsFor(request: SasRequest, { account, suffix, path }: AzurePlace): Eventually<Terms> {
+    // Given an empty path, the SDK would sign for the whole container.
+    if (path === "") {
+      throw invalid(`No credential is issued for the whole container '${request.path}'. Name a folder in it.`);
+    }
+    const now = clock();
+    const [startsAt, expiresAt] = [inWholeSeconds(now - CLOCK_SKEW), inWholeSeconds(request.expiresAt)];
+    if (!(expiresAt <= now + MAX_SAS_LIFE))
+      throw invalid(`A credential can live ${MAX_SAS_LIFE / HOUR} hours at most.`);
+
+    const { keys, latest } = remembered(
+      remembered(signing, nameOf(request.identity), () => new Map()),
+      `${account}.${suffix}`,
+      () => ({ keys: new DelegationKeyCache(keyFetcher(request.identity, request.path), clock), latest: new Map() }),
+    );
+    const letters = LETTERS[request.scope][request.access];
+    return andThen(keys.validUntil(expiresAt), (key) => {
+      const known = latest.get(letters);
+      if (known?.key === key && known.startsAt === startsAt && known.expiresAt === expiresAt) return known;
+      return signerFromSdk(request, key, startsAt, expiresAt).then((sign) => {
+        const terms = { key, startsAt, expiresAt, sign };
+        latest.set(letters, terms);
+        return terms;
+      });
+    });
   }
 
   function urlOf(path: StoragePath, service: "dfs" | "blob" = "dfs"): string {
@@ -127,10 +134,26 @@ export function createAzureLake({ credentialFor, clock, endpoint }: AzureLakeOpt
   }
 
   return {
-    sign: async (request) => (await sign(request)).sas,
+    async sign(request) {
+      const place = placeOf(request.path);
+      return andThen(termsFor(request, place), ({ sign, expiresAt }) => ({
+        path: request.path,
+        token: sign(place.container, place.path, request.correlationId),
+        expiresAt,
+      }));
+    },
     async signFiles(request) {
-      const { sas, key } = await sign({ ...request, scope: "file", access: "read" });
-      return { expiresAt: sas.expiresAt, urlOf: fileUrlsLike(sas.token, key, sas.path, urlOf(sas.path)) };
+      const { path: folder, correlationId } = request;
+      const [place, folderUrl] = [placeOf(folder), urlOf(folder)];
+      const { sign, expiresAt } = await termsFor({ ...request, scope: "file", access: "read" }, place);
+      return {
+        expiresAt,
+        urlOf(file) {
+          const below = childPath(folder, file).slice(folder.length);
+          const token = sign(place.container, place.path + below, correlationId);
+          return `${folderUrl}${encodeURIComponent(below).replaceAll("%2F", "/")}?${token}`;
+        },
+      };
     },
     urlOf,
     async commitBlocks(sas, blockIds, { overwrite }) {

@@ -179,7 +179,10 @@ describe("direct transfers", () => {
       start_part_number: 1,
       count: texts.length,
     });
-    for (const [at, { url }] of upload_part_urls.entries()) await fetch(url, { method: "PUT", body: texts[at] });
+    for (const [at, { url }] of upload_part_urls.entries()) {
+      expect(new URL(url).searchParams.get("sp")).toBe("w");
+      await fetch(url, { method: "PUT", body: texts[at] });
+    }
     return (...numbers) =>
       world.admin.post(`${file(path)}?action=complete-upload&session_token=${multipart_upload.session_token}`, {
         parts: numbers.map((part_number) => ({ part_number, etag: "" })),
@@ -205,7 +208,8 @@ describe("direct transfers", () => {
     for (const name of ["one", "two"]) await world.admin.put(file(name), name);
     const expiry = new Date(world.clock() + 60_000).toISOString();
     const { url } = await world.as(BEN).post(`/api/2.0/fs/create-download-url?path=${DOCS}/one&expire_time=${expiry}`);
-    expect(await (await fetch(url)).text()).toBe("one");
+    const response = await fetch(url);
+    expect([await response.text(), response.headers.get("content-disposition")]).toEqual(["one", "attachment"]);
     expect(new URL(url).searchParams.get("se")).toBe(expiry.replace(/\.\d+/, ""));
     expect((await fetch(url.replace("/one?", "/two?"))).status).toBe(403);
     expect((await fetch(url, { method: "DELETE" })).status).toBe(403);

@@ -2,7 +2,13 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { inspect } from "node:util";
-import { DataLakeServiceClient } from "@azure/storage-file-datalake";
+import {
+  DataLakeServiceClient,
+  DirectorySASPermissions,
+  generateDataLakeSASQueryParameters,
+  SASProtocol,
+} from "@azure/storage-file-datalake";
+import fc from "fast-check";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { createAzureLake } from "../../lib/lake/azure-lake.ts";
 import { HOUR, MINUTE } from "../../lib/model/clock.ts";
@@ -109,13 +115,56 @@ test.each([
 
 const failing = () => ({ getToken: () => Promise.reject(new Error("no such identity")) });
 
-test("a SAS for Azure is for https only", async () => {
-  const key = { signedStartsOn: new Date(0), signedExpiresOn: new Date(now + 2 * HOUR), value: "a2V5" };
+test("every SAS is the one that the SDK would make, and for Azure is for https only", async () => {
+  const key = {
+    signedObjectId: randomUUID(),
+    signedTenantId: randomUUID(),
+    signedService: "b",
+    signedVersion: "2025-01-05",
+    signedStartsOn: new Date(0),
+    signedExpiresOn: new Date(now + 13 * HOUR),
+    value: "a2V5",
+  };
   const fetchKey = vi.spyOn(DataLakeServiceClient.prototype, "getUserDelegationKey").mockResolvedValue(key);
   onTestFinished(() => fetchKey.mockRestore());
   // With no token to be had, nothing can be sent to the real host.
   const lake = createAzureLake({ credentialFor: failing, clock });
-  expect(fields(await sign({}, lake)).spr).toBe("https");
+  const requests = fc.record({
+    account: fc.constantFrom("one", "two"),
+    container: fc.constantFrom("raw", "gold"),
+    folders: fc.array(fc.constantFrom("a", "b c", "é&=+"), { minLength: 1, maxLength: 3 }),
+    scope: fc.constantFrom("directory", "file"),
+    access: fc.constantFrom("read", "write"),
+    life: fc.constantFrom(HOUR, HOUR, HOUR, MINUTE),
+    wait: fc.constantFrom(0, 0, 0, 700),
+  });
+  for (const { account, container, folders, scope, access, life, wait } of fc.sample(requests, {
+    seed: 1,
+    numRuns: 300,
+  })) {
+    now += wait;
+    const [pathName, correlationId, isDirectory] = [folders.join("/"), randomUUID(), scope === "directory"];
+    const path = parseStoragePath(`abfss://${container}@${account}.dfs.core.windows.net/${pathName}`);
+    const letters = { directory: { read: "rl", write: "racwdlm" }, file: { read: "r", write: "w" } }[scope][access];
+    const expected = generateDataLakeSASQueryParameters(
+      {
+        version: "2023-11-03",
+        fileSystemName: container,
+        pathName,
+        isDirectory,
+        permissions: DirectorySASPermissions.parse(letters),
+        startsOn: new Date(now - 15 * MINUTE),
+        expiresOn: new Date(now + life),
+        protocol: SASProtocol.Https,
+        correlationId,
+        contentDisposition: letters === "r" ? "attachment" : undefined,
+      },
+      key,
+      account,
+    );
+    const sas = await sign({ path, scope, access, expiresAt: now + life, correlationId }, lake);
+    expect(fields(sas)).toEqual(fields({ token: expected.toString() }));
+  }
 });
 
 test("a failed sign-in names the identity", async () => {

@@ -1,0 +1,10 @@
+/** What the busiest requests need is mostly in memory, where a promise would cost more than the work. */
+export type Eventually<T> = T | Promise<T>;
+
+/** Like `then`, but at once when the value is at hand. */
+export const andThen = <T, R>(value: Eventually<T>, next: (value: T) => Eventually<R>): Eventually<R> =>
+  value instanceof Promise ? value.then(next) : next(value);
+
+/** Like `Promise.all`, but at once when every value is at hand. */
+export const allOf = <T>(values: Eventually<T>[]): Eventually<T[]> =>
+  values.some((value) => value instanceof Promise) ? Promise.all(values) : (values as T[]);
