@@ -30,7 +30,7 @@ export const presentEvent = (event: AuditEvent) => ({
   client_id: event.clientId,
   source_ip: event.sourceIp,
   user_agent: event.userAgent,
-  objects: event.objects.map(({ id, kind, name }) => ({ id, securable_type: kind, full_name: name || undefined })),
+  objects: event.objects.map(({ id, kind, name }) => ({ id, securable_type: kind, full_name: name })),
   reasons: event.reasons,
   params: event.params,
   error: event.error,

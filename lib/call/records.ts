@@ -26,13 +26,11 @@ export async function readAudit(scope: Scope, query: AuditQuery): Promise<AuditP
   await outbox.drain("audit");
   const page = await audit.query(query);
   if (scope.allows("oversee", scope.metastore)) return page;
-  // An event's reasons, changes and other objects can name what this caller may not see.
+  // An event's reasons, changes and other objects can name what this caller may not see, or tell that it exists.
   const events = page.events.map(({ reasons, changes, params, error, ...event }) => ({
     ...event,
     error: event.principalId === scope.caller.id ? error : undefined,
-    objects: event.objects.map((one) =>
-      one.id === query.objectId && object && scope.allows("browse", object) ? one : { ...one, name: "" },
-    ),
+    objects: event.objects.filter(({ id }) => id === query.objectId && object && scope.allows("browse", object)),
   }));
   return { ...page, events };
 }

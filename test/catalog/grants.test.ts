@@ -97,6 +97,15 @@ test("a change is in the audit trail with its before and after", async () => {
   ).toEqual(new Set([ANA]));
 });
 
+test("a caller's own audit events do not tell whether a hidden name exists", async () => {
+  await world.admin.post("~/catalogs", { name: "vault" });
+  await world.admin.post("~/schemas", { catalog_name: "vault", name: "keys" });
+  await world.admin.createTable("vault.keys.real");
+  for (const name of ["real", "fake"]) await world.as(CY).send("GET", `~/tables/vault.keys.${name}`);
+  const { events } = await world.as(CY).get(`@/audit-events?principal=${CY}&action=getTable&outcome=denied`);
+  expect(events.map((event: Json) => event.objects)).toEqual([[], []]);
+});
+
 test("a name stays with the person it was pinned to, whoever takes it in the directory", async () => {
   const { state } = world.directory;
   const table = await world.admin.createTable("prod.sales.pinned");
