@@ -6,6 +6,7 @@ import type { Partition, Store } from "../store/store.ts";
 import { addTerms } from "./terms.ts";
 
 const BLOCK_CHARACTERS = 128 * 1024;
+const CHUNK_CHARACTERS = 16 * 1024;
 const PART_CHARACTERS = 1_000_000;
 const NEWLINE = 10;
 
@@ -30,7 +31,7 @@ export type StoredEvent = AuditEvent & { readonly parts?: number };
 
 export const dayOf = (time: number): number => Math.floor(time / DAY);
 
-const compress = (text: string): string =>
+const compress = (text: string | Buffer): string =>
   brotliCompressSync(text, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } }).toString("base64");
 
 // A full block fits one chunk, which saves copying it.
@@ -44,7 +45,10 @@ export class Draft {
   readonly day: number;
   /** Pieces of oversized events, to be stored before the block. */
   readonly parts: { key: string; value: string }[] = [];
+  /** Text moves off the heap every few events, before the collector has to copy it. */
   #text = "";
+  readonly #chunks: Buffer[] = [];
+  #characters = 0;
   readonly #terms = new Set<number>();
   #oldest = Number.POSITIVE_INFINITY;
   #newest = Number.NEGATIVE_INFINITY;
@@ -54,13 +58,14 @@ export class Draft {
   }
 
   get full(): boolean {
-    return this.#text.length >= BLOCK_CHARACTERS;
+    return this.#characters + this.#text.length >= BLOCK_CHARACTERS;
   }
 
   /** Returns the event's size in characters. */
   add(event: AuditEvent): number {
     const line = JSON.stringify(event);
     this.#text += `${line.length > BLOCK_CHARACTERS ? this.#setAside(event, line) : line}\n`;
+    if (this.#text.length >= CHUNK_CHARACTERS) this.#moveOffHeap();
     addTerms(this.#terms, event);
     if (event.time < this.#oldest) this.#oldest = event.time;
     if (event.time > this.#newest) this.#newest = event.time;
@@ -68,8 +73,15 @@ export class Draft {
   }
 
   finish(): { block: Block; summary: BlockSummary } {
-    const block = { oldest: this.#oldest, newest: this.#newest, lines: compress(this.#text) };
+    this.#moveOffHeap();
+    const block = { oldest: this.#oldest, newest: this.#newest, lines: compress(Buffer.concat(this.#chunks)) };
     return { block, summary: summaryOf(block, this.#terms) };
+  }
+
+  #moveOffHeap(): void {
+    this.#chunks.push(Buffer.from(this.#text));
+    this.#characters += this.#text.length;
+    this.#text = "";
   }
 
   #setAside(event: AuditEvent, line: string): string {
@@ -86,7 +98,7 @@ export class Draft {
 }
 
 function summaryOf({ oldest, newest, lines }: Block, terms: Set<number>): BlockSummary {
-  return { oldest, newest, bytes: lines.length, terms: new Uint32Array(terms) };
+  return { oldest, newest, bytes: lines.length, terms: new Uint32Array([...terms]) };
 }
 
 export function summarise(block: Block): BlockSummary {

@@ -45,6 +45,7 @@ export class Recorder {
   #notesDue = false;
   #timer: NodeJS.Timeout | undefined;
   #closed = false;
+  #writing = false;
   /** The write that has not taken its events yet. */
   #next: Promise<void> | undefined;
   /** Resolves when the latest write ends, however it ends. */
@@ -90,8 +91,8 @@ export class Recorder {
 
   #schedule(): Promise<void> {
     if (!this.#next) {
-      // Requests that the event loop has already received join in.
-      this.#next = this.#settled.then(() => setImmediate()).then(() => this.#write());
+      // Requests that the event loop has already received join in, unless they could while a write was in flight.
+      this.#next = (this.#writing ? this.#settled : setImmediate()).then(() => this.#write());
       this.#settled = this.#next.catch((error: ServiceError) =>
         this.#logger.error({ error: describeError(error.details.cause) }, "Audit events could not be stored"),
       );
@@ -101,6 +102,7 @@ export class Recorder {
 
   async #write(): Promise<void> {
     this.#next = undefined;
+    this.#writing = true;
     const records = this.#records;
     this.#records = new Queue();
     let notes = new Queue();
@@ -121,6 +123,7 @@ export class Recorder {
       throw refusal(error);
     } finally {
       this.#notesInFlight = 0;
+      this.#writing = false;
     }
   }
 
