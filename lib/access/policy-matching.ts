@@ -90,6 +90,13 @@ function findCovers(target: Resolved): Cover[] {
 
 export const isDeny = (cover: Cover): boolean => cover.policy?.effect.type === "deny";
 
+const NO_COVERS: readonly Cover[] = [];
+
+function mayBeCovered(target: Resolved): boolean {
+  if (isKind(target, "table") && (target.object.spec.rowFilter || target.object.spec.masks)) return true;
+  return !!target.object.policies || (!!target.parent && mayBeCovered(target.parent));
+}
+
 // Stored objects are immutable, so an answer holds for as long as the same three objects are in play.
 const remembered = new WeakMap<Securable, { schema?: Securable; catalog?: Securable; covers: readonly Cover[] }>();
 
@@ -97,6 +104,7 @@ const remembered = new WeakMap<Securable, { schema?: Securable; catalog?: Secura
 export function coversOf(target: Resolved): readonly Cover[] {
   const schema = target.parent?.object;
   const catalog = target.parent?.parent?.object;
+  if (!mayBeCovered(target)) return NO_COVERS;
   const known = remembered.get(target.object);
   if (known && known.schema === schema && known.catalog === catalog) return known.covers;
   const covers = findCovers(target);

@@ -1,9 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { type Context, Hono, type HonoRequest } from "hono";
 import { getPath } from "hono/utils/url";
+import type { Identify } from "../call/call.ts";
 import { noteFailure, runCall } from "../call/run-call.ts";
 import type { Services } from "../call/services.ts";
+import type { SignIn } from "../identity/directory.ts";
 import { hasCode, httpStatusOf, ServiceError } from "../model/errors.ts";
+import { andThen, type Eventually } from "../model/eventually.ts";
 import { limits } from "../model/limits.ts";
 import { describeError } from "../model/logger.ts";
 import { shown } from "../model/names.ts";
@@ -32,7 +35,7 @@ function pathOf(request: Request): string {
 const dialectOf = (userAgent: string | undefined): Dialect =>
   userAgent?.includes("databricks-sdk-") ? "databricks" : "oss";
 
-function json(text: string, status: number, requestId: string, extra?: Record<string, string>): Response {
+function json(text: string | Uint8Array, status: number, requestId: string, extra?: Record<string, string>): Response {
   return new Response(text, {
     status,
     headers: { "content-type": "application/json", "x-request-id": requestId, ...extra },
@@ -40,7 +43,7 @@ function json(text: string, status: number, requestId: string, extra?: Record<st
 }
 
 function reply(output: Output, requestId: string): Response {
-  if (typeof output === "string") return json(output, 200, requestId);
+  if (typeof output === "string" || output instanceof Uint8Array) return json(output, 200, requestId);
   if (!(output instanceof Response)) return json(JSON.stringify(output ?? {}), 200, requestId);
   output.headers.set("x-request-id", requestId);
   return output;
@@ -82,57 +85,62 @@ function inputOf(route: Route, { req: request, env }: HttpContext, text: string,
   };
 }
 
-async function whoCalls(services: Services, route: CallerRoute, { req, env }: HttpContext) {
-  try {
-    const header = req.header("authorization");
-    if (header?.slice(0, 7).toLowerCase() !== "bearer ") {
-      throw new ServiceError("UNAUTHENTICATED", "Send a token in the header 'Authorization: Bearer <token>'.");
-    }
-    const token = header.slice(7);
-    return (
-      route.ownToken?.(services, token, env?.sourceIp) ?? (await services.identity.authenticator.authenticate(token))
-    );
-  } catch (error) {
+function whoCalls(services: Services, route: CallerRoute, token: string | undefined, sourceIp?: string) {
+  const refuse = (error: unknown): never => {
     if (hasCode(error, "UNAUTHENTICATED")) services.audit.countUnauthenticated();
     throw error;
+  };
+  if (token === undefined) {
+    return refuse(new ServiceError("UNAUTHENTICATED", "Send a token in the header 'Authorization: Bearer <token>'."));
+  }
+  try {
+    const who = route.ownToken?.(services, token, sourceIp) ?? services.identity.authenticator.authenticate(token);
+    return who instanceof Promise ? who.catch(refuse) : who;
+  } catch (error) {
+    return refuse(error);
   }
 }
 
-async function answer(
+function answer(
   services: Services,
   inFlight: InFlight,
   route: Route,
   context: HttpContext,
   requestId: string,
-): Promise<Output> {
-  const userAgent = context.req.header("user-agent");
-  const read = () => readBody(context.req, route.maxBodyBytes ?? limits.bodyBytes);
-  if ("open" in route) return route.open(services, inputOf(route, context, route.body ? await read() : "", userAgent));
+): Eventually<Output> {
+  const { req, env } = context;
+  const userAgent = req.header("user-agent");
+  const read = () => readBody(req, route.maxBodyBytes ?? limits.bodyBytes);
+  if ("open" in route)
+    return andThen(route.body ? read() : "", (body) => route.open(services, inputOf(route, context, body, userAgent)));
 
   const ticket = inFlight.ticket();
-  const who = await whoCalls(services, route, context);
-  const request = {
-    requestId,
-    action: route.action,
-    who,
-    clientId: typeof who === "object" ? who.clientId : undefined,
-    sourceIp: context.env?.sourceIp,
-    userAgent: userAgent?.slice(0, MAX_USER_AGENT_LENGTH),
-    metadataRead: route.metadataRead,
-  };
-  const run = (body: string | Error): Promise<Output> =>
-    runCall(services, request, async (call) => {
-      if (body instanceof Error) throw body;
-      return route.handle(call, inputOf(route, context, body, userAgent));
-    });
-  // The holder of one of our own tokens is known only by it until the store is read.
-  const caller = typeof who === "object" ? who.id : (context.req.header("authorization")?.slice(7) ?? "");
-  // The snapshot is taken after the body is in, however slowly it comes. A bad body is audited like any failure.
-  const running = inFlight.run(caller, ticket, () => (route.body ? read().then(run, run) : run("")));
-  if (running) return running;
-  const refusal = tooManyInFlight();
-  if (typeof who === "object" && inFlight.isWorthReporting(caller)) noteFailure(services, request, who, refusal);
-  throw refusal;
+  const header = req.header("authorization");
+  const token = header?.slice(0, 7).toLowerCase() === "bearer " ? header.slice(7) : undefined;
+  return andThen<SignIn | Identify, Output>(whoCalls(services, route, token, env?.sourceIp), (who) => {
+    const request = {
+      requestId,
+      action: route.action,
+      who,
+      clientId: typeof who === "object" ? who.clientId : undefined,
+      sourceIp: env?.sourceIp,
+      userAgent: userAgent?.slice(0, MAX_USER_AGENT_LENGTH),
+      metadataRead: route.metadataRead,
+    };
+    const run = (body: string | Error): Promise<Output> =>
+      runCall(services, request, (call) => {
+        if (body instanceof Error) throw body;
+        return route.handle(call, inputOf(route, context, body, userAgent));
+      });
+    // The holder of one of our own tokens is known only by it until the store is read.
+    const caller = typeof who === "object" ? who.id : (token ?? "");
+    // The snapshot is taken after the body is in, however slowly it comes. A bad body is audited like any failure.
+    const running = inFlight.run(caller, ticket, () => (route.body ? read().then(run, run) : run("")));
+    if (running) return running;
+    const refusal = tooManyInFlight();
+    if (typeof who === "object" && inFlight.isWorthReporting(caller)) noteFailure(services, request, who, refusal);
+    throw refusal;
+  });
 }
 
 /** `prepare` gives a promise for as long as the service is not ready for callers. */

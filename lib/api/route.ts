@@ -30,7 +30,7 @@ export interface Input<Path extends string = string, Query = unknown, Body = unk
   readonly sourceIp?: string;
 }
 
-/** A JSON value, JSON text that is ready to send, or a whole response. Nothing means `{}`. */
+/** A JSON value, JSON text or bytes that are ready to send, or a whole response. Nothing means `{}`. */
 export type Output = object | string | Response | undefined;
 
 interface Declaration<Path extends string, Query, Body> {

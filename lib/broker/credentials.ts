@@ -3,6 +3,7 @@ import type { Permit } from "../access/decide.ts";
 import type { Call } from "../call/call.ts";
 import type { Scope } from "../call/scope.ts";
 import type { Sas, SasRequest } from "../lake/lake.ts";
+import { andThen, type Eventually } from "../model/eventually.ts";
 import { isKind, type Resolved } from "../model/securable.ts";
 import { parseStoragePath } from "../model/storage-path.ts";
 import { requireLocation } from "./backing.ts";
@@ -13,26 +14,27 @@ import { type StoredKind, signDirectory, signInLocation } from "./sign.ts";
 export type Access = SasRequest["access"];
 
 /** The right to an asset's files as they are, which a row filter or mask that binds the caller takes away. */
-export async function requireFiles<K extends StoredKind>(
+export function requireFiles<K extends StoredKind>(
   scope: Scope,
   access: Access,
   asset: Resolved<K>,
-): Promise<Permit<"readFiles" | "writeFiles", K>> {
+): Eventually<Permit<"readFiles" | "writeFiles", K>> {
   const target: Resolved<StoredKind> = asset;
   // Only those who may select learn why a policy cannot be evaluated.
   const evaluate = isKind(target, "table") && isFilteredFor(scope.caller, target) && scope.allows("select", target);
-  const protection = evaluate ? await protectionOf(scope, target) : undefined;
-  return scope.require(access === "read" ? "readFiles" : "writeFiles", target, protection) as Permit<
-    "readFiles" | "writeFiles",
-    K
-  >;
+  const action = access === "read" ? "readFiles" : "writeFiles";
+  return andThen(
+    evaluate ? protectionOf(scope, target) : undefined,
+    (protection) => scope.require(action, target, protection) as Permit<typeof action, K>,
+  );
 }
 
-export async function vendAsset(call: Call, asset: Resolved<StoredKind>, access: Access): Promise<Sas> {
+export function vendAsset(call: Call, asset: Resolved<StoredKind>, access: Access): Eventually<Sas> {
   call.trail.note({ access });
-  const permit = await requireFiles(call, access, asset);
-  call.require("externalUse", asset);
-  return signDirectory(call, permit);
+  return andThen(requireFiles(call, access, asset), (permit) => {
+    call.require("externalUse", asset);
+    return signDirectory(call, permit);
+  });
 }
 
 const locationActions = { read: "readFiles", write: "writeFiles", createTable: "createExternalTable" } as const;

@@ -2,8 +2,10 @@
 import type { Permit } from "../access/decide.ts";
 import type { Call } from "../call/call.ts";
 import type { FileUrls, Folder, Sas, SasRequest } from "../lake/lake.ts";
+import { perVersion } from "../metastore/reader.ts";
 import { SECOND } from "../model/clock.ts";
 import { failedPrecondition, ServiceError } from "../model/errors.ts";
+import type { Resolved } from "../model/securable.ts";
 import { childPath, covers, type StoragePath } from "../model/storage-path.ts";
 import { backingOf } from "./backing.ts";
 import { describeOccupant, isManagedPath, occupantsAround } from "./occupants.ts";
@@ -14,9 +16,14 @@ export type FilesPermit = Permit<"readFiles" | "writeFiles", StoredKind>;
 
 type Wanted = Pick<SasRequest, "path" | "scope" | "access"> & { readonly seconds?: number };
 
+/** All that a permit opens lies in one external location. */
+const backingBehind = perVersion(({ services, reader }: Call, target: Resolved) =>
+  backingOf(services, reader, directoryOf({ target })),
+);
+
 async function sign(call: Call, permit: Permit, { path, scope, access, seconds = Infinity }: Wanted): Promise<Sas> {
   const { services, trail } = call;
-  const { identity, readOnly } = await backingOf(services, call.reader, path);
+  const { identity, readOnly } = await backingBehind(call, permit.target);
   if (access === "write" && readOnly) {
     throw new ServiceError("PERMISSION_DENIED", `${path} is in a read-only external location or storage credential.`);
   }
@@ -28,7 +35,7 @@ async function sign(call: Call, permit: Permit, { path, scope, access, seconds =
   return sas;
 }
 
-function directoryOf({ target }: Permit): StoragePath {
+function directoryOf({ target }: Pick<Permit, "target">): StoragePath {
   if (target.object.path) return target.object.path;
   throw new ServiceError("UNSUPPORTED", `${target.fullName} is a view, which has no storage. Query it through SQL.`);
 }
@@ -46,7 +53,7 @@ export const signFile = (call: Call, permit: FilesPermit, file: string, seconds?
 /** For reading many files of the asset, one URL each. They end with the directory's SAS, which nobody is given. */
 export async function signFiles(call: Call, permit: FilesPermit): Promise<FileUrls> {
   const { path, expiresAt } = await signDirectory(call, permit);
-  const { identity } = await backingOf(call.services, call.reader, path);
+  const { identity } = await backingBehind(call, permit.target);
   return call.services.lake.signFiles({ identity, path, expiresAt, correlationId: call.trail.id });
 }
 

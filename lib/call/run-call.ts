@@ -4,6 +4,7 @@ import type { SignIn } from "../identity/directory.ts";
 import type { Reader } from "../metastore/reader.ts";
 import type { AuditEvent } from "../model/audit-event.ts";
 import { hasCode, httpStatusOf, ServiceError } from "../model/errors.ts";
+import type { Eventually } from "../model/eventually.ts";
 import { Call, type Identify, standpointOf, unchecked } from "./call.ts";
 import type { Standpoint } from "./scope.ts";
 import type { Services } from "./services.ts";
@@ -71,7 +72,7 @@ function record({ audit }: Services, call: Call | undefined, event: AuditEvent):
 export async function runCall<T>(
   services: Services,
   request: CallRequest,
-  operation: (call: Call) => Promise<T>,
+  operation: (call: Call) => Eventually<T>,
 ): Promise<T> {
   const { audit, clock, metastore } = services;
   const { who } = request;
@@ -87,7 +88,8 @@ export async function runCall<T>(
     const standpoint =
       (signIn && standpoints.get(snapshot)?.get(signIn)) ?? (await standpointFor(snapshot, who, identify));
     call = new Call(services, standpoint, request, identify);
-    result = await operation(call);
+    const outcome = operation(call);
+    result = outcome instanceof Promise ? await outcome : outcome;
     if (!call.trail.permitted && !call.hasCommitted) throw unchecked(request);
   } catch (thrown) {
     const error = truthfully(call, thrown);

@@ -7,6 +7,7 @@ import type { Action } from "../access/rules.ts";
 import { findById, findChild, loadMetastore } from "../metastore/lookup.ts";
 import type { Reader } from "../metastore/reader.ts";
 import { ServiceError } from "../model/errors.ts";
+import { andThen, type Eventually } from "../model/eventually.ts";
 import { HIVE_CATALOG, HIVE_ID } from "../model/hive.ts";
 import { kinds, levelsOf, type SecurableKind } from "../model/kinds.ts";
 import { type FullName, partsOf, shown } from "../model/names.ts";
@@ -58,11 +59,17 @@ export class Scope implements Facts {
    * name gives a blank object, so that the refusal is the same whether or not the name exists.
    */
   async find<K extends SecurableKind>(kind: K, name: FullName): Promise<Resolved<K>> {
+    return this.lookUp(kind, name);
+  }
+
+  /** `find`, but at once when the object is at hand. */
+  lookUp<K extends SecurableKind>(kind: K, name: FullName): Eventually<Resolved<K>> {
     if (kind === "metastore") return this.metastore as Resolved<K>;
     const known = typeof name === "string" ? this.reader.memo?.byName.get(name) : undefined;
-    const found = isKind(known, kind) ? known : await this.#walkTo(kind, partsOf(kind, name));
-    this.#named.push(found);
-    return found as Resolved<K>;
+    return andThen(isKind(known, kind) ? known : this.#walkTo(kind, partsOf(kind, name)), (found) => {
+      this.#named.push(found);
+      return found as Resolved<K>;
+    });
   }
 
   async #walkTo(kind: SecurableKind, parts: readonly string[]): Promise<Resolved> {
@@ -92,11 +99,12 @@ export class Scope implements Facts {
   }
 
   /** Follow it with `require`. */
-  async findById<K extends SecurableKind>(id: string, kind: K, ...otherKinds: K[]): Promise<Resolved<K>> {
-    const found = await findById(this.reader, id.toLowerCase(), kind, ...otherKinds);
-    if (found) return found;
-    this.trail.note({ id });
-    throw notFound(kind, `with id ${shown(id)}`);
+  findById<K extends SecurableKind>(id: string, kind: K, ...otherKinds: K[]): Eventually<Resolved<K>> {
+    return andThen(findById(this.reader, id.toLowerCase(), kind, ...otherKinds), (found) => {
+      if (found) return found;
+      this.trail.note({ id });
+      throw notFound(kind, `with id ${shown(id)}`);
+    });
   }
 
   /** A permit, or a 403 that says what is missing. */
@@ -127,7 +135,7 @@ export class Scope implements Facts {
     kind: K,
     name: FullName,
   ): Promise<Permit<A, K>> {
-    return this.require(action, await this.find(kind, name));
+    return this.require(action, await this.lookUp(kind, name));
   }
 
   /** For filtering what is shown. It leaves nothing in the trail. */

@@ -30,16 +30,23 @@ export interface Listing<K extends SecurableKind> {
   readonly nextPageToken?: string;
 }
 
+export function requireVisible<K extends SecurableKind>(
+  scope: Scope,
+  target: Resolved<K>,
+  includeBrowse = false,
+): Visible<K> {
+  const browseOnly = includeBrowse && !scope.allows<SecurableKind>("get", target);
+  scope.require<SecurableKind, "get" | "browse">(browseOnly ? "browse" : "get", target);
+  return { target, browseOnly };
+}
+
 export async function getSecurable<K extends SecurableKind>(
   scope: Scope,
   kind: K,
   name: FullName,
-  includeBrowse = false,
+  includeBrowse?: boolean,
 ): Promise<Visible<K>> {
-  const target = await scope.find(kind, name);
-  const browseOnly = includeBrowse && !scope.allows<SecurableKind>("get", target);
-  scope.require<SecurableKind, "get" | "browse">(browseOnly ? "browse" : "get", target);
-  return { target, browseOnly };
+  return requireVisible(scope, await scope.lookUp(kind, name), includeBrowse);
 }
 
 function visibleAs<K extends SecurableKind>(

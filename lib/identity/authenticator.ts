@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Clock } from "../model/clock.ts";
 import { hasCode, ServiceError } from "../model/errors.ts";
+import { andThen } from "../model/eventually.ts";
 import type { AccessToken } from "./access-token.ts";
 import type { Authenticator, SignIn } from "./directory.ts";
 import { BYTES_PER_GROUP, membershipKey } from "./groups.ts";
@@ -62,17 +63,20 @@ export function createAuthenticator(parts: AuthenticatorParts): Authenticator {
     });
   }
 
+  function signInOf({ signIns, subject }: Verified, groups: Groups): SignIn {
+    const known = signIns.get(groups);
+    if (known) return known;
+    const signIn = { ...subject, groups };
+    signIns.set(groups, signIn);
+    return signIn;
+  }
+
   return {
-    async authenticate(token) {
+    authenticate(token) {
       const cached = cache.get(cacheKey(token));
-      const verified = cached?.token === token && clock() < cached.expiresAt ? cached : await verify(token);
-      const groups = groupsAtHand(verified) ?? (await lookUpGroups(verified));
-      let signIn = verified.signIns.get(groups);
-      if (!signIn) {
-        signIn = { ...verified.subject, groups };
-        verified.signIns.set(groups, signIn);
-      }
-      return signIn;
+      return andThen(cached?.token === token && clock() < cached.expiresAt ? cached : verify(token), (verified) =>
+        andThen(groupsAtHand(verified) ?? lookUpGroups(verified), (groups) => signInOf(verified, groups)),
+      );
     },
   };
 }

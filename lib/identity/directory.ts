@@ -1,3 +1,4 @@
+import type { Eventually } from "../model/eventually.ts";
 import type { DirectoryEntry } from "../model/principal.ts";
 
 /** Who a valid bearer token speaks for. */
@@ -14,7 +15,7 @@ export interface SignIn {
 
 export interface Authenticator {
   /** Throws UNAUTHENTICATED for a bad token, and 429 or 503 errors when keys or groups cannot be had. */
-  authenticate(bearerToken: string): Promise<SignIn>;
+  authenticate(bearerToken: string): Eventually<SignIn>;
 }
 
 /** Entra ID through Microsoft Graph. Only security-enabled groups are ever returned. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { hasCode } from "../model/errors.ts";
 import type { DirectoryEntry, PrincipalKind } from "../model/principal.ts";
+import { sharedText } from "../model/shared-text.ts";
 import { type Graph, MAX_PAGE_SIZE, odataText, withQuery } from "./graph.ts";
 import { objectId } from "./object-id.ts";
 import { createSharedCache, type SharedCache, type SharedCacheServices } from "./shared-cache.ts";
@@ -40,7 +41,7 @@ export function createMemberships(graph: Graph, services: SharedCacheServices): 
       name: "groups",
       fetch: async (key) => [...new Set(await fetchGroups(graph, `/${key.replace(":", "/")}`))],
       revive: (ids, previous) =>
-        previous?.size === ids.length && ids.every((id) => previous.has(id)) ? previous : new Set(ids),
+        previous?.size === ids.length && ids.every((id) => previous.has(id)) ? previous : new Set(ids.map(sharedText)),
       bytesOf: (groups) => groups.size * BYTES_PER_GROUP,
     },
     services,

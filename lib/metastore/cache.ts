@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { sharedText } from "../model/shared-text.ts";
 import { Memo, type Page, type PageRequest, pageCovers } from "./reader.ts";
 
 interface Cached {
@@ -9,6 +10,16 @@ interface Cached {
 
 // What an entry takes on the heap besides its JSON.
 const ENTRY_BYTES = 200;
+
+const REPEATED_FIELDS = ["parentId", "ownerId", "createdBy", "updatedBy", "principalId", "grantedAs", "grantedBy"];
+
+/** Swaps texts for equal ones, which no holder of the record can tell. */
+function shareRepeats(record: unknown): void {
+  for (const item of Array.isArray(record) ? record : [record]) {
+    if (typeof item !== "object" || item === null) return;
+    for (const field of REPEATED_FIELDS) if (typeof item[field] === "string") item[field] = sharedText(item[field]);
+  }
+}
 
 const idOf = ({ prefix, after = "", limit }: PageRequest): string => `${prefix} ${after} ${limit}`;
 
@@ -35,6 +46,7 @@ export class Cache {
   }
 
   keepRecord(key: string, value: unknown, bytes: number): void {
+    shareRepeats(value);
     this.#entries.set(key, { value }, { size: bytes + key.length + ENTRY_BYTES });
   }
 

@@ -1,5 +1,6 @@
 // Finding objects. Nothing here checks access.
 import { ServiceError } from "../model/errors.ts";
+import { allOf, andThen, type Eventually } from "../model/eventually.ts";
 import { hiveOutline, isHiveId } from "../model/hive.ts";
 import type { SecurableKind } from "../model/kinds.ts";
 import { droppedLevelOf, isKind, METASTORE_ID, type Resolved, resolved } from "../model/securable.ts";
@@ -23,7 +24,7 @@ async function loadAfresh(reader: Reader, id: string, parent?: Resolved): Promis
   return found;
 }
 
-const load = (reader: Reader, id: string, parent?: Resolved): Resolved | Promise<Resolved | undefined> =>
+const load = (reader: Reader, id: string, parent?: Resolved): Eventually<Resolved | undefined> =>
   reader.memo?.byId.get(id) ?? loadAfresh(reader, id, parent);
 
 export async function loadMetastore(reader: Reader): Promise<Resolved<"metastore">> {
@@ -33,19 +34,20 @@ export async function loadMetastore(reader: Reader): Promise<Resolved<"metastore
 }
 
 /** Whether or not it, or an ancestor, is dropped. */
-export async function findEvenIfDropped(reader: Reader, id: string): Promise<Resolved | undefined> {
+export function findEvenIfDropped(reader: Reader, id: string): Eventually<Resolved | undefined> {
   return reader.memo?.byId.get(id) ?? (ID.test(id) || hiveOutline(id) ? loadAfresh(reader, id) : undefined);
 }
 
 /** A live object of one of the kinds, or of any kind when none is given. */
-export async function findById<K extends SecurableKind>(
+export function findById<K extends SecurableKind>(
   reader: Reader,
   id: string,
   ...kinds: K[]
-): Promise<Resolved<K> | undefined> {
-  const found = await findEvenIfDropped(reader, id);
-  if (!found || droppedLevelOf(found) || (kinds.length > 0 && !isKind(found, ...kinds))) return undefined;
-  return found as Resolved<K>;
+): Eventually<Resolved<K> | undefined> {
+  return andThen(findEvenIfDropped(reader, id), (found) => {
+    if (!found || droppedLevelOf(found) || (kinds.length > 0 && !isKind(found, ...kinds))) return undefined;
+    return found as Resolved<K>;
+  });
 }
 
 /** `name` is canonical. A dropped object has no name. */
@@ -61,7 +63,7 @@ export async function findChild<K extends SecurableKind>(
 }
 
 export async function loadChildren(reader: Reader, parent: Resolved, ids: readonly string[]): Promise<Resolved[]> {
-  const children = await Promise.all(ids.map((id) => load(reader, id, parent)));
+  const children = await allOf(ids.map((id) => load(reader, id, parent)));
   return children.filter((child) => child !== undefined);
 }
 

@@ -16,6 +16,8 @@ export class Metastore {
   readonly #follower: Follower;
   readonly #writer: Writer;
   #latest: Snapshot | undefined;
+  /** Those who share a head read share this promise too. */
+  #next: { caughtUp: Promise<void>; snapshot: Promise<Snapshot> } | undefined;
 
   constructor({ store, cacheBytes, onCommit = () => {} }: MetastoreOptions) {
     this.#follower = new Follower(store, cacheBytes);
@@ -23,9 +25,10 @@ export class Metastore {
   }
 
   /** Holds every change that was acknowledged, on any instance, before this call. */
-  async snapshot(): Promise<Snapshot> {
-    await this.#follower.catchUp();
-    return this.latest();
+  snapshot(): Promise<Snapshot> {
+    const caughtUp = this.#follower.catchUp();
+    if (this.#next?.caughtUp !== caughtUp) this.#next = { caughtUp, snapshot: caughtUp.then(() => this.latest()) };
+    return this.#next.snapshot;
   }
 
   /** The newest version that this instance knows of, with no round trip. It may be stale, so it decides no access. */

@@ -1,3 +1,5 @@
+import type { Eventually } from "../model/eventually.ts";
+import type { SecurableKind } from "../model/kinds.ts";
 import type { Resolved } from "../model/securable.ts";
 
 /** A key, or a prefix of keys, whose records hold a `T`. */
@@ -26,6 +28,24 @@ export class Memo {
   readonly byId = new Map<string, Resolved>();
   /** Kinds that share a full name take turns. */
   readonly byName = new Map<string, Resolved>();
+  readonly derived = new Map<object, Map<Resolved, unknown>>();
+}
+
+/** Remembers what `work` makes of an object while the version lasts. It must depend on nothing but that version. */
+export function perVersion<K extends SecurableKind, T extends {}, C extends { readonly reader: Reader }>(
+  work: (context: C, target: Resolved<K>) => Promise<T>,
+): (context: C, target: Resolved<K>) => Eventually<T> {
+  return (context, target) => {
+    const { memo } = context.reader;
+    const known = memo?.derived.get(work)?.get(target);
+    if (known !== undefined) return known as T;
+    return work(context, target).then((value) => {
+      // Any other is made afresh for each request, and would pile up.
+      if (memo?.byId.get(target.object.id) === target)
+        memo.derived.set(work, (memo.derived.get(work) ?? new Map()).set(target, value));
+      return value;
+    });
+  };
 }
 
 /** One version of the metastore. Values are shared, and never changed in place. */

@@ -15,7 +15,7 @@ import { hasCode, invalid } from "./errors.ts";
 import { hasTooManyValues } from "./json.ts";
 import { limits } from "./limits.ts";
 
-/** Unity Catalog's wire form, which is also what is stored. */
+/** Unity Catalog's wire form. */
 export interface Column {
   readonly name: string;
   readonly type_text: string;
@@ -144,6 +144,10 @@ function columnOf(input: ColumnInput, position: number): Column {
     ...(typeof partition_index === "number" && partition_index >= 0 && { partition_index }),
   };
 }
+
+/** A nullable column with nothing to it but a name and a type. Stored columns depend on its every field. */
+export const plainColumn = (name: string, type_text: string, position: number): Column =>
+  columnOf({ name, type_text }, position);
 
 /** Spark writes char(n) as a string with a note in the field's metadata. */
 const familyOf = (name: string): string => (name === "CHAR" ? "STRING" : name);

@@ -1,4 +1,5 @@
 // The objects of a Hive metastore have no records here, only grants. Their ids say all that a decision needs.
+import { NO_COLUMNS } from "./packed-columns.ts";
 import { THE_SERVICE } from "./principal.ts";
 import { METASTORE_ID, type Resolved, type Securable } from "./securable.ts";
 
@@ -28,6 +29,6 @@ export function hiveOutline(id: string): Securable | undefined {
   const common = { id, ownerId, createdAt: 0, createdBy: by, updatedAt: 0, updatedBy: by };
   if (!schema) return { ...common, kind: "catalog", parentId: METASTORE_ID, name: HIVE_CATALOG, spec: {} };
   if (!table) return { ...common, kind: "schema", parentId: HIVE_ID, name: schema, spec: {} };
-  const spec = { tableType: "EXTERNAL", columns: "[]" } as const;
+  const spec = { tableType: "EXTERNAL", columns: NO_COLUMNS } as const;
   return { ...common, kind: "table", parentId: hiveId(schema), name: table, spec };
 }

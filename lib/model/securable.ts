@@ -88,7 +88,7 @@ export const parentOf = (target: Resolved): Resolved => target.parent ?? target;
 
 /** The innermost dropped level, or undefined when the object is live. */
 export const droppedLevelOf = (target: Resolved): Resolved | undefined =>
-  chainOf(target).find((level) => level.object.dropped);
+  target.object.dropped ? target : target.parent && droppedLevelOf(target.parent);
 
 /** Such as "table prod.sales.orders". */
 export const titleOf = (target: Resolved): string =>

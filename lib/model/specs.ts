@@ -1,5 +1,6 @@
 // What each kind of securable holds besides the fields common to all.
 import type { ExternalMetadataSpec } from "./external-metadata.ts";
+import type { PackedColumns } from "./packed-columns.ts";
 import type { ColumnMask, NamedPrincipal, RowFilter } from "./policy.ts";
 import type { AzureIdentity } from "./principal.ts";
 import type { RecipientSpec, ShareSpec } from "./sharing.ts";
@@ -24,8 +25,8 @@ export interface ContainerSpec {
   readonly echoed?: Echoed;
 }
 
-/** A column list as JSON text: inline, or as the keys of the immutable chunks that it is cut into. */
-export type StoredColumns = string | readonly string[];
+/** A column list: inline, or as the keys of the immutable chunks that it is cut into. */
+export type StoredColumns = PackedColumns | readonly string[];
 
 /** What the names in a view's or function's text meant when it was saved. */
 export interface Bindings {

@@ -68,18 +68,6 @@ export async function drive(url: string, load: Load, seconds: number, connection
   }
 }
 
-export async function inParallel<T, R>(
-  items: readonly T[],
-  width: number,
-  work: (item: T) => Promise<R>,
-): Promise<R[]> {
-  const results: R[] = [];
-  let next = 0;
-  const worker = async () => {
-    for (let index = next++; index < items.length; index = next++) results[index] = await work(items[index]);
-  };
-  await Promise.all(Array.from({ length: width }, worker));
-  return results;
-}
+export { inParallel } from "../support/in-parallel.ts";
 
 export const range = (length: number) => Array.from({ length }, (_, index) => index);

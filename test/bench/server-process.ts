@@ -40,6 +40,13 @@ export async function startProcess(
     startMilliseconds: performance.now() - started,
     /** The most that has been resident, mapped files included. */
     peakMegabytes: () => megabytes("VmHWM"),
+    /** What is resident now, without mapped files, which the system takes back when it needs to. */
+    privateMegabytes: () => megabytes("RssAnon"),
+    /** User and system time, which the kernel counts in hundredths of a second. */
+    cpuSeconds() {
+      const [user, system] = readFileSync(`/proc/${child.pid}/stat`, "utf8").split(" ").slice(13, 15);
+      return (Number(user) + Number(system)) / 100;
+    },
     async stop(signal: NodeJS.Signals = "SIGTERM") {
       child.kill(signal);
       await exited;

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { localIdentity, localPath } from "../../lib/local/stand-ins.ts";
 import type { Json } from "../support/client.ts";
+import { inParallel } from "../support/in-parallel.ts";
 import { ANA, BEN, lakeUrl, ROOT, startWorld, type World } from "../support/world.ts";
 
 let world: World;
@@ -76,7 +77,7 @@ test("lists page in name order, hold only what the caller may see, and come whol
   const { admin } = world;
   await admin.post("~/schemas", { catalog_name: "prod", name: "wide" });
   const all = Array.from({ length: 300 }, (_, index) => `t${String(index).padStart(3, "0")}`);
-  await Promise.all(all.map((name) => admin.createTable(`prod.wide.${name}`)));
+  await inParallel(all, 100, (name) => admin.createTable(`prod.wide.${name}`));
   await admin.admit(ANA, "prod.wide");
   for (const name of ["t007", "t150", "t299"]) await admin.grant(`table/prod.wide.${name}`, "analysts", "SELECT");
 

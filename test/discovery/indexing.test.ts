@@ -9,6 +9,7 @@ import { readLog } from "../../lib/metastore/log.ts";
 import { keys } from "../../lib/metastore/records.ts";
 import { HOUR } from "../../lib/model/clock.ts";
 import { prefixRange } from "../../lib/store/keys.ts";
+import { inParallel } from "../support/in-parallel.ts";
 import { ANA, BEN, ROOT, startWorld, type World } from "../support/world.ts";
 import { ask, columnsNamed, found, indexAll } from "./support.ts";
 
@@ -19,7 +20,7 @@ beforeEach(async () => {
 afterEach(() => world.close());
 
 const createTables = (count: number) =>
-  Promise.all(Array.from({ length: count }, (_, index) => world.admin.createTable(`prod.sales.t${index}`)));
+  inParallel([...Array(count).keys()], 100, (index) => world.admin.createTable(`prod.sales.t${index}`));
 const stored = (prefix: string) => world.store.scan(searchPartition, { ...prefixRange(prefix), limit: 10_000 });
 const indexCalls = () => world.store.calls.filter(({ partition }) => partition.name === searchPartition.name);
 const indexWrites = () => indexCalls().flatMap(({ method, keys }) => (method === "commit" ? keys : []));

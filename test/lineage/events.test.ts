@@ -7,6 +7,7 @@ import { findById } from "../../lib/metastore/lookup.ts";
 import { writeObject } from "../../lib/metastore/write-object.ts";
 import { DAY, HOUR } from "../../lib/model/clock.ts";
 import { columnsOf } from "../../lib/model/column.ts";
+import { packColumns } from "../../lib/model/packed-columns.ts";
 import type { Client, Json } from "../support/client.ts";
 import { ANA, BEN, CY, lakeUrl, startWorld, type World } from "../support/world.ts";
 import { createTables, dataset, derived, drawn, EVENTS, event, folder, graph, lines, TRACKING } from "./support.ts";
@@ -241,7 +242,7 @@ test("lineage follows a column that Delta renamed", async () => {
   await world.maintain();
   await changeAsService(world.services, "updateTables", async (transaction) => {
     const table: Json = await findById(transaction, table_id);
-    const spec = { ...table.object.spec, columns: JSON.stringify(named("number")) };
+    const spec = { ...table.object.spec, columns: packColumns(named("number")) };
     await writeObject(transaction, table, { ...table, object: { ...table.object, spec } });
   });
   expect(await drawn(admin, "k2", "column=number")).toEqual(["k1 > k2: id>number", "k2 > k3: number>id"]);

@@ -3,6 +3,7 @@ import { vendAsset, vendPath } from "../../broker/credentials.ts";
 import { requirePending, versionName } from "../../catalog/models.ts";
 import type { Sas } from "../../lake/lake.ts";
 import { vendHiveTable } from "../../migration/hive/credentials.ts";
+import { andThen } from "../../model/eventually.ts";
 import { isHiveId } from "../../model/hive.ts";
 import { type Route, route, UC } from "../route.ts";
 import { inSchema, schemaOf } from "./objects.ts";
@@ -21,11 +22,12 @@ export const credentialRoutes: Route[] = [
     path: `${UC}/temporary-table-credentials`,
     action: "generateTemporaryTableCredential",
     body: z.object({ table_id: z.string(), operation: z.enum(["READ", "READ_WRITE"]) }),
-    handle: async (call, { body }) => {
-      const access = body.operation === "READ" ? "read" : "write";
-      if (isHiveId(body.table_id)) return present(await vendHiveTable(call, body.table_id, access));
-      const table = await call.findById(body.table_id, "table", "staging_table");
-      return present(await vendAsset(call, table, access));
+    handle: (call, { body: { table_id: id, operation } }) => {
+      const access = operation === "READ" ? "read" : "write";
+      const sas = isHiveId(id)
+        ? vendHiveTable(call, id, access)
+        : andThen(call.findById(id, "table", "staging_table"), (table) => vendAsset(call, table, access));
+      return andThen(sas, present);
     },
   }),
   route({

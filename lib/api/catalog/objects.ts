@@ -6,13 +6,14 @@ import { dropSecurable } from "../../catalog/drop.ts";
 import { getSecurable, type Listing, listSecurables, type Visible } from "../../catalog/read.ts";
 import type { Edits } from "../../catalog/update.ts";
 import { nameOfPrincipal } from "../../identity/principals.ts";
+import { allOf, andThen, type Eventually } from "../../model/eventually.ts";
 import { levelsOf, type SecurableKind } from "../../model/kinds.ts";
 import { enclosing } from "../../model/securable.ts";
 import { flag, listOptions, paging, properties } from "../input.ts";
 import { type Route, route, UC } from "../route.ts";
 
 /** An object in the union of both dialects' fields, as JSON text. */
-export type Presenter<K extends SecurableKind> = (scope: Scope, visible: Visible<K>) => Promise<string>;
+export type Presenter<K extends SecurableKind> = (scope: Scope, visible: Visible<K>) => Eventually<string>;
 
 export function commonFields(scope: Scope, { target, browseOnly }: Visible, owner: string) {
   const { object, parent } = target;
@@ -44,16 +45,27 @@ export function presenter<K extends SecurableKind>(
   };
 }
 
-export async function presentList<K extends SecurableKind>(
+export function presentList<K extends SecurableKind>(
   scope: Scope,
   key: string,
   { items, nextPageToken }: Listing<K>,
   present: Presenter<K>,
-): Promise<string> {
-  const presented = await Promise.all(items.map((item) => present(scope, item)));
-  // Unlike a join, concatenation copies nothing until the page is sent, so concurrent pages are not all in memory.
-  const list = presented.reduce((text, item) => (text ? `${text},${item}` : item), "");
-  return `{"${key}":[${list}]${nextPageToken ? `,"next_page_token":"${nextPageToken}"` : ""}}`;
+): Eventually<Buffer> {
+  return andThen(allOf(items.map((item) => present(scope, item))), (presented) =>
+    bytesOf([
+      `{"${key}":[`,
+      ...presented.flatMap((text, index) => (index === 0 ? text : [",", text])),
+      `]${nextPageToken ? `,"next_page_token":"${nextPageToken}"` : ""}}`,
+    ]),
+  );
+}
+
+/** As one string, a page would be large enough to need fresh memory from the system, twice. */
+function bytesOf(texts: readonly string[]): Buffer {
+  const bytes = Buffer.allocUnsafe(texts.reduce((length, text) => length + Buffer.byteLength(text), 0));
+  let offset = 0;
+  for (const text of texts) offset += bytes.write(text, offset);
+  return bytes;
 }
 
 export const described = { name: z.string(), comment: z.string().optional(), properties: properties.optional() };

@@ -1,16 +1,18 @@
 import type { Scope } from "../../call/scope.ts";
 import type { Visible } from "../../catalog/read.ts";
 import { nameOfPrincipal } from "../../identity/principals.ts";
-import { columnsJsonOf, loadColumns } from "../../metastore/columns.ts";
+import { loadColumnPieces, loadColumns } from "../../metastore/columns.ts";
 import { findById } from "../../metastore/lookup.ts";
+import { perVersion } from "../../metastore/reader.ts";
+import { andThen } from "../../model/eventually.ts";
 import { sameColumn } from "../../model/names.ts";
 import type { RowFilter } from "../../model/policy.ts";
-import type { Securable } from "../../model/securable.ts";
+import type { Resolved, Securable } from "../../model/securable.ts";
 import type { Bindings, TableConstraint } from "../../model/specs.ts";
 import { commonFields, type Presenter } from "./objects.ts";
 
 /** The name of another object, if the caller may see it. */
-export async function visibleName(scope: Scope, id: string): Promise<string | undefined> {
+async function visibleName(scope: Scope, id: string): Promise<string | undefined> {
   const found = await findById(scope.reader, id);
   return found && scope.allows("browse", found) ? found.fullName : undefined;
 }
@@ -80,34 +82,31 @@ export interface TableVariant {
   readonly trailingSlash?: boolean;
 }
 
-export const presentTableAs =
-  ({ omitColumns, omitProperties, trailingSlash }: TableVariant): Presenter<"table"> =>
-  async (scope, visible) => {
-    if (visible.browseOnly || !(omitColumns || omitProperties || trailingSlash)) return presentTable(scope, visible);
-    const { object } = visible.target;
-    return JSON.stringify({
-      ...ownFields(scope, visible, await nameOfPrincipal(scope.reader, object.ownerId)),
-      ...(await linkedFields(scope, object, omitColumns)),
-      ...(omitProperties && { properties: {} }),
-      ...(trailingSlash && { storage_location: `${object.path}/` }),
-    });
-  };
+export async function presentTableAs(
+  { omitColumns, omitProperties, trailingSlash }: TableVariant,
+  scope: Scope,
+  visible: Visible<"table">,
+): Promise<string> {
+  const { object } = visible.target;
+  const own = ownFields(scope, visible, await nameOfPrincipal(scope.reader, object.ownerId));
+  if (visible.browseOnly) return JSON.stringify(own);
+  return JSON.stringify({
+    ...own,
+    ...(await linkedFields(scope, object, omitColumns)),
+    ...(omitProperties && { properties: {} }),
+    ...(trailingSlash && { storage_location: `${object.path}/` }),
+  });
+}
 
-// Getting a table is the commonest request, so the text before its columns is kept for as long as its record is.
-const openings = new WeakMap<Securable, { fullName: string; owner: string; text: string }>();
+/** Getting a table is the commonest request. The reply is the same for every caller who may get it. */
+const piecesOf = perVersion(async (scope: Scope, target: Resolved<"table">) => {
+  const own = ownFields(scope, { target }, await nameOfPrincipal(scope.reader, target.object.ownerId));
+  const opening = JSON.stringify({ ...own, columns: 0 }).slice(0, -"0}".length);
+  return [opening].concat(await loadColumnPieces(scope.reader, target.object), "}");
+});
 
-export const presentTable: Presenter<"table"> = async (scope, visible) => {
-  const { object, fullName } = visible.target;
-  const { bindings, rowFilter, masks, constraints, columns } = object.spec;
-  const owner = await nameOfPrincipal(scope.reader, object.ownerId);
-  if (visible.browseOnly) return JSON.stringify(ownFields(scope, visible, owner));
-  if (bindings || rowFilter || masks || constraints) {
-    return JSON.stringify({ ...ownFields(scope, visible, owner), ...(await linkedFields(scope, object)) });
-  }
-  let opening = openings.get(object);
-  if (opening?.fullName !== fullName || opening.owner !== owner) {
-    opening = { fullName, owner, text: JSON.stringify(ownFields(scope, visible, owner)).slice(0, -1) };
-    openings.set(object, opening);
-  }
-  return `${opening.text},"columns":${typeof columns === "string" ? columns : await columnsJsonOf(scope.reader, object)}}`;
+export const presentTable: Presenter<"table"> = (scope, visible) => {
+  const { bindings, rowFilter, masks, constraints } = visible.target.object.spec;
+  if (visible.browseOnly || bindings || rowFilter || masks || constraints) return presentTableAs({}, scope, visible);
+  return andThen(piecesOf(scope, visible.target), (pieces) => pieces.join(""));
 };

@@ -2,12 +2,13 @@ import { z } from "zod";
 import type { Call } from "../../call/call.ts";
 import { createStagedTable } from "../../catalog/commits/staging.ts";
 import { addConstraint, dropConstraint, type NewConstraint } from "../../catalog/constraints.ts";
-import { getSecurable, listSecurables, visibleBelow } from "../../catalog/read.ts";
+import { getSecurable, listSecurables, requireVisible, visibleBelow } from "../../catalog/read.ts";
 import { createTable } from "../../catalog/tables.ts";
 import { updateSecurable } from "../../catalog/update.ts";
 import { createView } from "../../catalog/views.ts";
 import { columnsInput } from "../../model/column.ts";
 import { hasCode, invalid } from "../../model/errors.ts";
+import { andThen } from "../../model/eventually.ts";
 import { isLike } from "../../model/like.ts";
 import { limits } from "../../model/limits.ts";
 import { tableFormats, tableTypes } from "../../model/specs.ts";
@@ -112,7 +113,9 @@ export const tableRoutes: Route[] = [
     metadataRead: true,
     query: z.object({ ...paging, ...inSchema, omit_columns: flag, omit_properties: flag }),
     handle: async (call, { query }) => {
-      const present = presentTableAs({ omitColumns: query.omit_columns, omitProperties: query.omit_properties });
+      const { omit_columns: omitColumns, omit_properties: omitProperties } = query;
+      const present =
+        omitColumns || omitProperties ? presentTableAs.bind(undefined, { omitColumns, omitProperties }) : presentTable;
       const listing = await listSecurables(call, "table", schemaOf(query), listOptions(query));
       return presentList(call, "tables", listing, present);
     },
@@ -123,12 +126,12 @@ export const tableRoutes: Route[] = [
     action: "getTable",
     metadataRead: true,
     query: z.object({ include_browse: flag }),
-    handle: async (call, { params, query }) => {
-      const visible = await getSecurable(call, "table", params.name, query.include_browse);
-      const trailingSlash =
-        visible.target.object.spec.format === "PARQUET" && call.origin.userAgent?.startsWith("polars");
-      return trailingSlash ? presentTableAs({ trailingSlash })(call, visible) : presentTable(call, visible);
-    },
+    handle: (call, { params, query }) =>
+      andThen(call.lookUp("table", params.name), (table) => {
+        const visible = requireVisible(call, table, query.include_browse);
+        const trailingSlash = table.object.spec.format === "PARQUET" && call.origin.userAgent?.startsWith("polars");
+        return trailingSlash ? presentTableAs({ trailingSlash }, call, visible) : presentTable(call, visible);
+      }),
   }),
   deleteRoute(tables),
   route({

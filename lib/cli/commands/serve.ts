@@ -41,6 +41,7 @@ export function serveCommand(program: Command): void {
       ]);
       // On a large machine V8 lets the heap grow to four times what is live before it collects.
       setFlagsFromString("--heap-growing-percent=30");
+      setFlagsFromString("--no-parallel-scavenge");
       const logger = jsonLogger(console.error, Date.now);
       const serving = await serve({ ...options, environment: process.env, logger });
       console.log(greeting(serving, options.demo ? DEMO_ANALYST : undefined));

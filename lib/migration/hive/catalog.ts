@@ -1,4 +1,5 @@
 // The schemas and tables of `hive_metastore`, read from Hive whenever they are asked for.
+
 import { LRUCache } from "lru-cache";
 import { Change } from "../../call/call.ts";
 import type { HiveCatalog } from "../../call/hive-catalog.ts";
@@ -8,6 +9,7 @@ import { SECOND } from "../../model/clock.ts";
 import type { Column } from "../../model/column.ts";
 import { hasCode } from "../../model/errors.ts";
 import { hiveId, isHiveName } from "../../model/hive.ts";
+import { packColumns } from "../../model/packed-columns.ts";
 import { isKind, type Resolved, type Securable } from "../../model/securable.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { StoragePath } from "../../model/storage-path.ts";
@@ -43,7 +45,7 @@ function detailsOf({ hiveMounts }: Settings, schema: string, name: string, table
     spec: {
       tableType,
       format: isView ? undefined : formatOf(table),
-      columns: JSON.stringify(readableColumnsOf(table)),
+      columns: packColumns(readableColumnsOf(table)),
       viewDefinition: isView ? table.viewOriginalText : undefined,
     },
   };
