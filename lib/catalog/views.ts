@@ -4,10 +4,12 @@ import type { Scope } from "../call/scope.ts";
 import type { NamedType } from "../language/compile.ts";
 import { storeColumns } from "../metastore/columns.ts";
 import { findChild } from "../metastore/lookup.ts";
+import { writeObject } from "../metastore/write-object.ts";
 import { type Column, columnsOf } from "../model/column.ts";
 import { failedPrecondition, invalid } from "../model/errors.ts";
 import { canonicalName, type FullName, partsOf } from "../model/names.ts";
 import type { Resolved } from "../model/securable.ts";
+import { resolved } from "../model/securable.ts";
 import { bindSql, recheckBindings } from "./bind-sql.ts";
 import { type Described, insert, save } from "./save.ts";
 
@@ -69,6 +71,13 @@ function requireRedefinable(scope: Scope, view: Resolved<"table">) {
   return permit;
 }
 
+/** As on Databricks, those who could read a view are not given the one that replaces it. */
+async function withoutGrants(change: Change, view: Resolved<"table">): Promise<Resolved<"table">> {
+  const bare = resolved(view.parent, view.object);
+  await writeObject(change.transaction, view, bare);
+  return bare;
+}
+
 export async function createView(call: Call, schema: FullName, input: NewView): Promise<Resolved<"table">> {
   await call.permit("createTable", "schema", schema);
   const { bindings, specFor } = await prepare(call, input, partsOf("schema", schema));
@@ -82,11 +91,11 @@ export async function createView(call: Call, schema: FullName, input: NewView): 
     await recheckBindings(change, bindings, existing?.object.id);
     const spec = specFor(change, id);
     if (!existing) return insert(change, permit, { ...input, kind: "table", id, spec });
-    return save(change, requireRedefinable(change, existing), {
-      spec,
-      comment: input.comment,
-      properties: input.properties,
-    });
+    const { comment, properties } = input;
+    return withoutGrants(
+      change,
+      await save(change, requireRedefinable(change, existing), { spec, comment, properties }),
+    );
   });
 }
 

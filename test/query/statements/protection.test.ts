@@ -78,6 +78,16 @@ describe("evaluation", () => {
     await root("GRANT SELECT ON orders TO `account users`");
   });
 
+  test("replacing a view takes its grants away, and altering it does not", async () => {
+    await root(
+      "CREATE VIEW shown AS SELECT 1 AS a; GRANT SELECT ON shown TO analysts; ALTER VIEW shown AS SELECT 2 AS a",
+    );
+    expect(await as(ANA, "SELECT * FROM shown")).toEqual([["2"]]);
+    await root("CREATE OR REPLACE VIEW shown AS SELECT 3 AS a");
+    await expect(as(ANA, "SELECT * FROM shown")).rejects.toThrow(DENIED);
+    expect((await as(ANA, "SHOW VIEWS")).join()).not.toContain("shown");
+  });
+
   test("a schema's function cannot stand in for a built-in one", async () => {
     await as(BEN, "CREATE FUNCTION sha1(s STRING) RETURN s; GRANT EXECUTE ON FUNCTION sha1 TO `account users`");
     const [[hashed]] = await root("CREATE FUNCTION hashed(s STRING) RETURN sha1(s); SELECT hashed('a')");
