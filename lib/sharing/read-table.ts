@@ -8,7 +8,7 @@ import { readTimeline } from "../lake/delta/history.ts";
 import { type DeltaLog, openLog, openRecentLog, stateAt } from "../lake/delta/log.ts";
 import { isTimeTravel, type PointInTime, type Snapshot, snapshotOf } from "../lake/delta/snapshot.ts";
 import type { TableState } from "../lake/delta/table-state.ts";
-import { invalid, ServiceError } from "../model/errors.ts";
+import { failedPrecondition, invalid, ServiceError } from "../model/errors.ts";
 import type { SharedObject } from "../model/sharing.ts";
 import { type Capabilities, type FormatName, hasDroppedColumns, ResponseFormat } from "./formats.ts";
 import { type Hints, hintTest } from "./hints.ts";
@@ -112,7 +112,7 @@ export async function readFiles(
   const isShared = limitTest(snapshot, shared.partitions, table.recipientProperties);
   const [meetsHints, urls] = await Promise.all([hintTest(snapshot, query), signFiles(call, permit)]);
   const timeline = isTimeTravel(query) && log.commits.has(version) ? await readTimeline(log) : undefined;
-  const stamp = timeline && { version, timestamp: await timeline.timestampOf(version) };
+  const stamp = isTimeTravel(query) ? { version, timestamp: await timeline?.timestampOf(version) } : undefined;
 
   const chunks = await prepareLines(call, urls, async function* lines() {
     yield headOf(format, table, snapshot, query);
@@ -152,6 +152,11 @@ async function rangeOf(log: DeltaLog, { start, end }: ChangesQuery): Promise<[nu
   return [first, Math.min(last ?? Infinity, log.latestVersion)];
 }
 
+/** A client reads as many bytes of a removed file as it is told, so a guess would lose deleted rows. */
+function refuseSizeless(version: number): never {
+  throw failedPrecondition(`Version ${version} removes a file without giving its size. Start from a later version.`);
+}
+
 export async function readTableChanges(
   call: Call,
   table: SharedTable,
@@ -181,8 +186,9 @@ export async function readTableChanges(
       if (version > start && everyProtocol && changes.changesProtocol) yield format.protocol(state, version);
       if (version > start && everyMetadata && changes.changesMetadata) yield metadataOf(state);
       for await (const file of changes[query.kind]()) {
-        if (isShared(file))
-          yield { line: format.file(file, urls.expiresAt, { version, timestamp }), bytes: file.action.size ?? 0 };
+        if (!isShared(file)) continue;
+        const { size = query.kind === "changeFeed" ? refuseSizeless(version) : 0 } = file.action;
+        yield { line: format.file(file, urls.expiresAt, { version, timestamp }), bytes: size };
       }
     }
   });

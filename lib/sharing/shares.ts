@@ -153,6 +153,23 @@ const stillHeld = (dropped: readonly SharedObject[], live: readonly SharedObject
     ? dropped.filter((one) => one.kind === "table" && !live.some(({ sharedAs }) => sharedAs === one.sharedAs))
     : [];
 
+/** Beside its whole schema, a table's entry is all that limits it, so removing that would share more and not less. */
+function refuseWidening(before: readonly Content[], after: readonly Content[]): void {
+  const staying = new Map(after.map(({ shared }) => [shared.id, shared]));
+  for (const { shared, target } of before) {
+    const schema = !staying.has(shared.id) && staying.get(target.object.parentId ?? "");
+    if (!schema) continue;
+    const losesLimit =
+      shared.partitions ||
+      shared.startVersion ||
+      (!shared.history && (schema.history || (schema.changeFeed && !shared.changeFeed)));
+    if (!losesLimit) continue;
+    throw failedPrecondition(
+      `The share also holds the schema of ${target.fullName}, which would then share the table without its limits. Remove the schema too, or lift the limits first.`,
+    );
+  }
+}
+
 export async function updateShare(
   call: Call,
   name: string,
@@ -167,7 +184,8 @@ export async function updateShare(
     if (isKind(target, "table")) await checkAgainstLog(call, target, update);
   }
   return updateSecurable(call, "share", [name], edits, async (change, share) => {
-    let contents = await contentsOf(change, share);
+    const before = await contentsOf(change, share);
+    let contents = before;
     const liveIds = new Set(contents.map(({ shared }) => shared.id));
     const dropped = share.object.spec.objects.filter(({ id }) => !liveIds.has(id));
     for (const update of updates) {
@@ -183,6 +201,7 @@ export async function updateShare(
           ? without(contents, update)
           : withObject(change, contents, await requireShareable(change, asOwner, update), update);
     }
+    refuseWidening(before, contents);
     const live = contents.map(({ shared }) => shared);
     const objects = [...live, ...stillHeld(dropped, live)];
     if (objects.length > MAX_OBJECTS) {

@@ -26,7 +26,7 @@ const protocolCodes: Readonly<Record<string, string>> = {
   INTERNAL: "INTERNAL_ERROR",
 };
 
-export const sharingError = ({ code, message }: ServiceError) => ({
+const sharingError = ({ code, message }: ServiceError) => ({
   body: { errorCode: protocolCodes[code] ?? code, message },
 });
 
@@ -122,8 +122,11 @@ async function respond(request: HonoRequest, read: (client: Capabilities) => Pro
   return new Response(body, { headers });
 }
 
-const timestamp = z.iso
-  .datetime({ offset: true, error: "expected a time such as 2027-03-01T00:00:00Z" })
+// Java leaves out seconds that are zero.
+const timestamp = z
+  .string()
+  .transform((text) => text.replace(/(T\d\d:\d\d)(?=[Z+-])/, "$1:00"))
+  .pipe(z.iso.datetime({ offset: true, error: "expected a time such as 2027-03-01T00:00:00Z" }))
   .transform(Date.parse)
   .optional();
 const version = z.int().nonnegative().optional();

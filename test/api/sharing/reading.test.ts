@@ -8,7 +8,7 @@ import { add, lines, metaData, protocol, remove, struct } from "../../lake/delta
 import { sql } from "../../support/sql.ts";
 import { ANA, BEN, lakeUrl, ROOT, startWorld, type World } from "../../support/world.ts";
 import { add as addCommit, commitOf, managedTable } from "../delta/support.ts";
-import { DELTA_FORMAT, grantShare, partition, SHARES, shareWith } from "./support.ts";
+import { DELTA_FORMAT, grantShare, partition, SHARES, shareUpdate, shareWith } from "./support.ts";
 
 const ORDERS = "prod.sales.orders";
 const HISTORY = { history_data_sharing_status: "ENABLED" };
@@ -259,6 +259,27 @@ test("a whole schema lists what its owner can read, in pages, and never widens a
   for (const name of ["hidden", "own", "absent"])
     await expect(share.read(`wide.${name}`)).rejects.toThrow("The share has no table");
   await expect(world.as(ANA).patch("~/shares/wide", { owner: ROOT })).rejects.toThrow("runs with its owner's rights");
+});
+
+test("a limited table is not removed into the hands of its whole schema", async () => {
+  const share = await shareWith(world, world.admin, "beside");
+  await share.add("prod.sales", { data_object_type: "SCHEMA" });
+  await share.add(ORDERS, { partitions: [partition("country", "US")] });
+  const removal = shareUpdate("REMOVE", ORDERS);
+  await expect(world.admin.patch("~/shares/beside", removal)).rejects.toThrow("without its limits");
+  const { updates } = shareUpdate("REMOVE", "prod.sales", { data_object_type: "SCHEMA" });
+  expect((await world.admin.patch("~/shares/beside", { updates: [...removal.updates, ...updates] })).objects).toEqual(
+    [],
+  );
+});
+
+test("the change feed never guesses a removed file's size, and a time may lack its seconds", async () => {
+  await tableWith("sizeless", [protocol(), metaData({ configuration: feed }), add("a")], [remove("a")]);
+  const share = await shareWith(world, world.admin, "sizeless");
+  await share.add("prod.sales.sizeless", HISTORY);
+  const changes = "changes?startingTimestamp=2020-01-01T00:00Z";
+  expect(await share.files("sales.sizeless", `${changes}&endingVersion=0`)).toEqual(["a"]);
+  await expect(share.read("sales.sizeless", changes)).rejects.toThrow("without giving its size");
 });
 
 test("every read is decided again: the grant, the owner's privileges and policies that came later", async () => {
