@@ -1,7 +1,9 @@
 // Staging and commits as clients older than the Delta API ask for them.
+
 import { z } from "zod";
 import { updateDeltaTable } from "../../catalog/commits/delta-tables.ts";
 import { readLedger } from "../../catalog/commits/ledger.ts";
+import { contractIn } from "../../catalog/commits/metadata.ts";
 import { createStagingTable } from "../../catalog/commits/staging.ts";
 import { columnsInput } from "../../model/column.ts";
 import { invalid } from "../../model/errors.ts";
@@ -84,7 +86,7 @@ export const classicRoutes: Route[] = [
         metadata: metadata && {
           comment: metadata.description,
           columns: columns?.length ? () => columns : undefined,
-          properties: replaced && (() => replaced),
+          properties: replaced && ((current) => ({ ...contractIn(current), ...replaced })),
         },
       });
       return {};

@@ -1,4 +1,5 @@
 // The Delta API, /delta/v1.
+
 import { z } from "zod";
 import { type Access, vendAsset, vendPath } from "../../broker/credentials.ts";
 import type { Call } from "../../call/call.ts";
@@ -22,6 +23,7 @@ import { properties } from "../input.ts";
 import { type Route, route, UC } from "../route.ts";
 import {
   checkManagedProtocol,
+  checkUniform,
   count,
   domainProperties,
   domainsInput,
@@ -91,6 +93,7 @@ async function create(call: Call, schema: string[], body: z.infer<typeof newTabl
   };
   if (body["table-type"] === "MANAGED") {
     checkManagedProtocol(protocol);
+    checkUniform(uniform, body.properties, location);
     return createStagedTable(call, schema, { ...input, timestamp, uniform });
   }
   if (protocol["writer-features"].includes("catalogManaged")) {

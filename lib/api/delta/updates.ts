@@ -1,4 +1,5 @@
 // The Delta API's requirements and updates, as one update of a table.
+
 import { z } from "zod";
 import { requirementFailed, type TableUpdate } from "../../catalog/commits/delta-tables.ts";
 import { FEATURE_PREFIX, type MetadataEdit, metadataCommitProperties } from "../../catalog/commits/metadata.ts";
@@ -6,6 +7,7 @@ import { columnsOf, partitionColumnsOf, structOf } from "../../model/column.ts";
 import { invalid } from "../../model/errors.ts";
 import { shown } from "../../model/names.ts";
 import type { Properties } from "../../model/securable.ts";
+import { covers, parseStoragePath } from "../../model/storage-path.ts";
 import { properties } from "../input.ts";
 import { ROW_ID_PROPERTY, structInput } from "./wire.ts";
 
@@ -72,6 +74,22 @@ export const uniformInput = z.object({
     "base-converted-delta-version": count.optional(),
   }),
 });
+
+/** Iceberg readers follow the conversion, so it must come with every commit of a UniForm table, and stay in its folder. */
+export function checkUniform(
+  uniform: z.infer<typeof uniformInput> | undefined,
+  properties: Properties | undefined,
+  location: string,
+): void {
+  const isEnabled = /\biceberg\b/.test(properties?.["delta.universalFormat.enabledFormats"] ?? "");
+  if (isEnabled !== (uniform !== undefined)) {
+    throw invalid("Send 'uniform' if, and only if, the property delta.universalFormat.enabledFormats names iceberg.");
+  }
+  const file = uniform?.iceberg["metadata-location"];
+  if (uniform && !(file && covers(parseStoragePath(location), parseStoragePath(file)))) {
+    throw invalid(`The Iceberg metadata-location must lie inside ${location}.`);
+  }
+}
 
 const commitInput = z
   .object({
@@ -174,16 +192,19 @@ export function tableUpdateOf(body: z.infer<typeof updateInput>): TableUpdate {
   const id = requirements["assert-table-uuid"]?.uuid.toLowerCase();
   if (id === undefined) throw invalid("Invalid field 'requirements': assert-table-uuid is required.");
   const added = updates["add-commit"];
+  const metadata = body.updates.every((one) => leavesMetadata(one, !!added)) ? undefined : metadataEdit(updates);
   return {
     commit: added?.commit,
     uniform: added?.uniform,
     publishedVersion: updates["set-latest-backfilled-version"]?.["latest-published-version"],
     rowIdHighWaterMark: updates["set-domain-metadata"]?.updates["delta.rowTracking"]?.rowIdHighWaterMark,
     etag: requirements["assert-etag"]?.etag,
-    metadata: body.updates.every((one) => leavesMetadata(one, !!added)) ? undefined : metadataEdit(updates),
+    metadata,
     checkTable: ({ object }) => {
       if (object.id !== id) throw requirementFailed(`The table's id is ${object.id}, not ${shown(id)}.`);
       if (!object.spec.catalogManaged) return;
+      const { properties = {}, path = "" } = object;
+      if (added) checkUniform(added.uniform, metadata?.properties?.(properties) ?? properties, path);
       if (updates["set-protocol"]) checkManagedProtocol(updates["set-protocol"].protocol);
       if (updates["update-metadata-snapshot-version"]) {
         throw invalid("A catalog-managed table's version moves by add-commit, not update-metadata-snapshot-version.");

@@ -9,7 +9,7 @@ import type { Resolved } from "../../model/securable.ts";
 import type { Echoed } from "../../model/specs.ts";
 import type { Operation, StoredRecord } from "../../store/store.ts";
 
-export const MAX_UNPUBLISHED = 50;
+const MAX_UNPUBLISHED = 50;
 
 export interface Commit {
   readonly version: number;
@@ -107,6 +107,6 @@ export function advanced(ledger: Ledger, { commit, publishedVersion = 0, ...prog
     commits: commit ? [commit, ...unpublished] : unpublished,
     metadataCommit: ledger.metadataCommit,
     rowIdHighWaterMark: progress.rowIdHighWaterMark ?? ledger.rowIdHighWaterMark,
-    uniform: progress.uniform ?? ledger.uniform,
+    uniform: commit ? progress.uniform : ledger.uniform,
   };
 }

@@ -23,6 +23,17 @@ export const metadataCommitProperties = ({ version, timestamp }: { version: numb
   "delta.lastCommitTimestamp": String(timestamp),
 });
 
+/** Clients tell a catalog-managed table by these, and would write past the catalog without them. */
+const contractKeys = [TABLE_ID_PROPERTY, `${FEATURE_PREFIX}catalogManaged`, "delta.enableInCommitTimestamps"];
+
+export const contractIn = (properties: Properties = {}): Properties =>
+  Object.fromEntries(Object.entries(properties).filter(([key]) => contractKeys.includes(key)));
+
+function checkContractKept(before: Properties | undefined, after: Properties | undefined): void {
+  const [broken] = Object.entries(contractIn(before)).find(([key, value]) => after?.[key] !== value) ?? [];
+  if (broken) throw invalid(`A catalog-managed table keeps its property ${broken} as it is.`);
+}
+
 export function checkTableId(properties: Properties | undefined, id: string): void {
   if ((properties?.[TABLE_ID_PROPERTY] ?? id) === id) return;
   throw invalid(`The property ${TABLE_ID_PROPERTY} must be the table's id, ${id}.`);
@@ -65,7 +76,10 @@ function columnsPatch(
 
 export async function patchOf(change: Change, table: Securable<"table">, edit: MetadataEdit): Promise<Patch<"table">> {
   const properties = edit.properties?.(table.properties ?? {}) ?? table.properties;
-  if (table.spec.catalogManaged) checkTableId(properties, table.id);
+  if (table.spec.catalogManaged) {
+    checkTableId(properties, table.id);
+    checkContractKept(table.properties, properties);
+  }
   const columns = edit.columns && (await loadColumns(change.reader, table));
   return {
     ...(columns && columnsPatch(change, table, columns, edit.columns(columns))),

@@ -395,3 +395,22 @@ test("a staged table whose writers pass the catalog by is read to the end of its
   await folder.write(logFile(1), lines({ commitInfo: {} }));
   expect((await readSnapshot(folder, { ratified: { commits: [], latestVersion: 0 } })).version).toBe(1);
 });
+
+test("a table stays catalog-managed, and UniForm metadata comes exactly with the commits of a UniForm table", async () => {
+  const table = await managedTable(world.admin, "uniform");
+  const update = (...updates: object[]) => table.update(world.admin, ...updates);
+  expect(await update({ action: "remove-properties", removals: ["delta.feature.catalogManaged"] })).toBe(INVALID);
+
+  const formats = "delta.universalFormat.enabledFormats";
+  const enable = { action: "set-properties", updates: { [formats]: "iceberg" } };
+  const converted = (folder: string) => ({
+    ...add(commitOf(1)),
+    uniform: { iceberg: { "metadata-location": `${folder}/metadata/v1.json` } },
+  });
+  expect(await update(converted(table.location))).toBe(INVALID);
+  expect(await update(enable, converted(lakeUrl("elsewhere")))).toBe(INVALID);
+  expect(await update(enable, converted(table.location))).toBe("200");
+  expect(await update(add(commitOf(2)))).toBe(INVALID);
+  expect(await update({ action: "remove-properties", removals: [formats] }, add(commitOf(2)))).toBe("200");
+  expect(await world.admin.get(table.path)).not.toHaveProperty("uniform");
+});
