@@ -89,6 +89,13 @@ describe("the grammar", () => {
       },
     ],
     ["SET TAG ON COLUMN s.t.c pii = ssn", { on: table("s", "t"), column: "c", tags: [{ key: "pii", value: "ssn" }] }],
+    [
+      "ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES p MATCH FULL ON DELETE NO ACTION ENABLE NOVALIDATE RELY",
+      { constraint: { columns: ["a"], rely: true } },
+    ],
+    ["CREATE VIEW v WITH SCHEMA COMPENSATION COMMENT 'c' AS SELECT 1", { comment: "c", definition: "SELECT 1" }],
+    ["CREATE TABLE t USING CSV OPTIONS (PATH 'u', sep ';')", { location: "u", options: { sep: ";" } }],
+    ["DESCRIBE detail", { on: table("detail") }],
     ["UNSET TAG ON VOLUME v `a b`", { keys: ["a b"] }],
     ["COMMENT ON VIEW v IS NULL", { kind: "comment", comment: "" }],
     ["DROP SCHEMA IF EXISTS s CASCADE", { ifExists: true, force: true }],
@@ -118,6 +125,8 @@ describe("the grammar", () => {
     ["CREATE EXTERNAL VOLUME v", "expected LOCATION"],
     ["CREATE TABLE t COMMENT 'a' COMMENT 'b'", "column 28: this clause was already given"],
     ["DELETE FROM t", "DELETE is not supported. The built-in engine"],
+    ["DESCRIBE DETAIL t", "DETAIL is not supported"],
+    ["CREATE VIEW v WITH SCHEMA EVOLUTION AS SELECT 1", "EVOLUTION is not supported"],
     ["DROP CONNECTION c", "CONNECTION is not supported"],
     ["ALTER TABLE t CLUSTER BY (a)", "CLUSTER BY is not supported"],
   ])("refuses %s", (text, message) => expect(() => parseScript(text)).toThrow(message));

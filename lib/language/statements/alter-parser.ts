@@ -109,6 +109,7 @@ export abstract class AlterParser extends CreateParser {
 
   private tableChanges(table: Name): Choices<Statement> {
     this.refuseAny(ON_SPARK, "CLUSTER BY", "ADD PARTITION", "DROP PARTITION");
+    this.refuseAny("Use DROP CONSTRAINT with its name, which SHOW CREATE TABLE gives.", "DROP FOREIGN KEY");
     const altered = (alteration: ColumnChange): Statement => ({ kind: "alterColumns", table, alteration });
     const placed = () => ({
       ...this.columnDefinition(),
@@ -159,7 +160,7 @@ export abstract class AlterParser extends CreateParser {
     this.saw("COLUMN");
     const [table, column] = [on.name, this.sub(this.identifier)];
     const altered = (alteration: ColumnChange): Statement => ({ kind: "alterColumns", table, alteration });
-    this.refuseAny(ON_SPARK, "TYPE", "SET DEFAULT", "DROP DEFAULT");
+    this.refuseAny(ON_SPARK, "TYPE", "SET DEFAULT", "DROP DEFAULT", "FIRST", "AFTER");
     return this.choose<Statement>({
       COMMENT: () => altered({ change: "comment", column, comment: this.sub(this.string) }),
       "SET NOT NULL": () => altered({ change: "nullable", column, nullable: false }),

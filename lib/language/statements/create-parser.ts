@@ -8,10 +8,30 @@ import type { Clauses, ColumnDefinition, ConstraintDefinition, Creation, Stateme
 
 export const ON_SPARK = "Run it on Spark.";
 
+/** No key is enforced, so these change nothing. */
+const idleKeyOptions = [
+  "NOT ENFORCED",
+  "DEFERRABLE",
+  "INITIALLY DEFERRED",
+  "ENABLE NOVALIDATE",
+  "MATCH FULL",
+  "ON UPDATE NO ACTION",
+  "ON DELETE NO ACTION",
+];
+
 type ColumnClauses = Partial<ColumnDefinition> & {
   primaryKey?: ConstraintDefinition;
   foreignKey?: ConstraintDefinition;
 };
+
+/** `OPTIONS (path '...')` is Spark's older way to say LOCATION. */
+function withPathAsLocation(clauses: Clauses): Clauses {
+  const options = Object.entries(clauses.options ?? {});
+  const path = options.find(([key]) => key.toLowerCase() === "path");
+  if (!path) return clauses;
+  if (clauses.location !== undefined) throw invalid("LOCATION and the option path say the same thing. Give only one.");
+  return { ...clauses, location: path[1], options: Object.fromEntries(options.filter((option) => option !== path)) };
+}
 
 /** CREATE, for every kind of object. */
 export abstract class CreateParser extends ClauseParser {
@@ -108,6 +128,8 @@ export abstract class CreateParser extends ClauseParser {
           })),
         ),
       }),
+      "WITH SCHEMA BINDING": () => ({}),
+      "WITH SCHEMA COMPENSATION": () => ({}),
       "WITH ROW FILTER": () => ({ rowFilter: this.rowFilter() }),
     };
     return this.inAnyOrder(Object.fromEntries(Object.entries(all).filter(([phrase]) => offered.includes(phrase))));
@@ -151,8 +173,8 @@ export abstract class CreateParser extends ClauseParser {
   });
 
   private keyOptions(): boolean {
-    const options = this.inAnyOrder<{ rely?: boolean; enforced?: false }>({
-      "NOT ENFORCED": () => ({ enforced: false }),
+    const options = this.inAnyOrder<{ rely?: boolean }>({
+      ...Object.fromEntries(idleKeyOptions.map((phrase) => [phrase, () => ({})])),
       RELY: () => ({ rely: true }),
       NORELY: () => ({ rely: false }),
     });
@@ -214,7 +236,7 @@ export abstract class CreateParser extends ClauseParser {
         : columns.push(this.columnDefinition(constraints));
     if (this.at(T.Open) && !this.at(T.OpenQuery)) this.parenthesized(() => this.list(element));
     const offered = ["USING", "PARTITIONED BY", "LOCATION", "COMMENT", "TBLPROPERTIES", "OPTIONS", "WITH ROW FILTER"];
-    const clauses = this.clauses(...offered);
+    const clauses = withPathAsLocation(this.clauses(...offered));
     this.refuseAny(ON_SPARK, "CLUSTER BY", "LIKE");
     this.requireLocation(isExternal, clauses);
     const query = this.saw("AS") || this.atWords("SELECT") ? this.sub(this.query) : undefined;
@@ -227,7 +249,12 @@ export abstract class CreateParser extends ClauseParser {
     const head = this.creation(orReplace);
     const column = () => ({ name: this.sub(this.identifier), comment: this.comment() });
     const columns = this.at(T.Open) ? this.parenthesized(() => this.list(column)) : undefined;
-    const clauses = this.clauses("COMMENT", "TBLPROPERTIES");
+    const clauses = this.clauses("COMMENT", "TBLPROPERTIES", "WITH SCHEMA BINDING", "WITH SCHEMA COMPENSATION");
+    this.refuseAny(
+      "A view keeps the columns that it was created with.",
+      "WITH SCHEMA EVOLUTION",
+      "WITH SCHEMA TYPE EVOLUTION",
+    );
     return {
       kind: "createView",
       ...head,

@@ -2,12 +2,14 @@ import { EOF } from "chevrotain";
 import type { Rule } from "../parser/base-parser.ts";
 import { T } from "../parser/tokens.ts";
 import { AlterParser } from "./alter-parser.ts";
+import { ON_SPARK } from "./create-parser.ts";
 import type { Name, ObjectName, Statement, Undroppable } from "./statement.ts";
 
 /** SHOW and DESCRIBE. */
 export abstract class ShowParser extends AlterParser {
   protected readonly show: Rule<Statement> = this.RULE("show", () => {
     this.refuseAny("Lakewarden provides shares, and does not mount them.", "PROVIDERS");
+    this.refuseAny(ON_SPARK, "PARTITIONS", "TABLE EXTENDED");
     const columnsOf = (): Statement => {
       const table = this.sub(this.name);
       const schema = this.within();
@@ -92,6 +94,7 @@ export abstract class ShowParser extends AlterParser {
   protected readonly describe: Rule<Statement> = this.RULE("describe", (): Statement => {
     const isKeyword = (): boolean => !this.at(T.Name, T.Dot) && !this.at(T.Name, EOF);
     const isExtended = (): boolean => isKeyword() && (this.saw("EXTENDED") || this.saw("FORMATTED"));
+    if (isKeyword()) this.refuseAny(ON_SPARK, "DETAIL", "QUERY");
     if (isKeyword() && this.saw("HISTORY"))
       return { kind: "describeHistory", table: this.sub(this.name), limit: this.limit() };
     if (isKeyword() && this.saw("POLICY"))

@@ -21,7 +21,7 @@ export class StatementParser extends ShowParser {
   }
 
   private readonly statement: Rule<Statement> = this.RULE("statement", () => {
-    this.refuseAny(USE_SPARK, "TRUNCATE", "OPTIMIZE", "VACUUM", "RESTORE");
+    this.refuseAny(USE_SPARK, "TRUNCATE", "OPTIMIZE", "VACUUM", "RESTORE", "REFRESH");
     this.refuseAny("Grants only add. Use CREATE POLICY ... DENY.", "DENY");
     if (dataOpenings.some((type) => this.at(type))) return this.data();
     const use = (type: "catalog" | "schema") => (): Statement => ({
