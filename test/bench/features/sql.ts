@@ -1,15 +1,20 @@
-// A file of GRANTs through the built command, and the same script where each trip to the store takes 5 ms.
+// A file of GRANTs through the built command, the same script where each trip to the store takes 5 ms, and the
+// statements that touch a whole catalog.
+
 import { execFile } from "node:child_process";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { scanAll } from "../../../lib/metastore/reader.ts";
+import { OBJECT_PREFIX } from "../../../lib/metastore/records.ts";
+import { DAY } from "../../../lib/model/clock.ts";
 import { openCosmosStore } from "../../../lib/store/cosmos/cosmos-store.ts";
 import { startCosmosDouble } from "../../store/cosmos-double/cosmos-double.ts";
-import { sql } from "../../support/sql.ts";
-import { ROOT, startWorld } from "../../support/world.ts";
+import { execute, sql } from "../../support/sql.ts";
+import { ANA, ROOT, startWorld } from "../../support/world.ts";
 import { startLakewarden } from "../lakewarden.ts";
-import { range } from "../load.ts";
+import { inParallel, range } from "../load.ts";
 
 const TEAMS = 10;
 const bin = new URL("../../../dist/lakewarden.js", import.meta.url).pathname;
@@ -31,7 +36,7 @@ async function seconds(work: () => Promise<unknown>) {
 }
 
 function check(applied: unknown, count: number) {
-  if (Number(applied) !== count) throw new Error(`${applied} of ${count} grants were applied`);
+  if (Number(applied) !== count) throw new Error(`Found ${applied}, not ${count}`);
 }
 
 async function throughTheCommand(count: number) {
@@ -70,11 +75,50 @@ async function onTheCosmosDouble(count: number) {
   }
 }
 
-export default async function grants(scale: number) {
+async function overACatalog(tables: number) {
+  const world = await startWorld();
+  const figures: { name: string; value: number; unit: string }[] = [];
+  async function timed(name: string, work: () => Promise<unknown>) {
+    const started = process.cpuUsage();
+    await work();
+    const { user, system } = process.cpuUsage(started);
+    figures.push({ name: `${tables} tables: ${name}`, value: (user + system) / 1000, unit: "ms of CPU" });
+  }
+  const answers = (text: string, expected: number) => async () => {
+    const { manifest, result } = await execute(world.admin, text, { catalog: "prod", schema: "sales" });
+    check(text.includes("count(*)") ? result.data_array[0][0] : manifest.total_row_count, expected);
+  };
+  // The store's test wrapper remembers every call.
+  const forgetting = setInterval(() => world.store.calls.splice(0), 100);
+  try {
+    await world.admin.admit(ANA, "prod.sales", "SELECT");
+    await inParallel(range(tables), 64, (index) => world.admin.createTable(`prod.sales.t${index}`));
+    await world.maintain();
+    await sql(world.admin, "SELECT 1");
+    await timed("SHOW TABLES", answers("SHOW TABLES", tables));
+    for (const view of ["tables", "table_privileges"]) {
+      await timed(`count ${view}`, answers(`SELECT count(*) FROM information_schema.${view}`, tables));
+    }
+    const ofOne = "SELECT * FROM information_schema.columns WHERE table_schema = 'sales' AND table_name = 't7'";
+    await timed("one table's columns", answers(ofOne, 3));
+    await timed("DROP CATALOG CASCADE", answers("DROP CATALOG prod CASCADE", 0));
+    world.advance(8 * DAY);
+    await timed("the purge", world.maintain);
+    const left = await scanAll(await world.services.metastore.snapshot(), OBJECT_PREFIX, 100);
+    if (left.length === 100) throw new Error("The purge did not finish");
+    return [...figures, { name: "peak memory", value: process.resourceUsage().maxRSS / 1024, unit: "MB" }];
+  } finally {
+    clearInterval(forgetting);
+    await world.close();
+  }
+}
+
+export default async function statements(scale: number) {
   const count = Math.ceil((1000 * scale) / TEAMS) * TEAMS;
   const target = `under ${count / 200} s`;
   return [
     { name: `a file of ${count} GRANTs`, value: await throughTheCommand(count), unit: "s", target },
     { name: `${count} GRANTs, with the store 5 ms away`, value: await onTheCosmosDouble(count), unit: "s", target },
+    ...(await overACatalog(Math.ceil(10_000 * scale))),
   ];
 }
