@@ -58,7 +58,7 @@ const featuresByWriterVersion = [
   ["identityColumns"],
 ];
 
-/** The least protocol that has all that either has. */
+/** The least protocol that has all that either has, and `a` itself if that will do. */
 function merged(a: Protocol, b: Protocol): Protocol {
   const minReaderVersion = Math.max(a.minReaderVersion, b.minReaderVersion);
   const minWriterVersion = Math.max(a.minWriterVersion, b.minWriterVersion);
@@ -67,12 +67,15 @@ function merged(a: Protocol, b: Protocol): Protocol {
   const forWriters = union(
     (one) => one.writerFeatures ?? featuresByWriterVersion.slice(0, one.minWriterVersion + 1).flat(),
   );
-  return {
+  const both = {
     minReaderVersion,
     minWriterVersion,
     readerFeatures: minReaderVersion === 3 ? forReaders : undefined,
     writerFeatures: minWriterVersion === 7 ? forWriters : undefined,
   };
+  const summary = (one: Protocol): string =>
+    [one.minReaderVersion, one.minWriterVersion, one.readerFeatures, one.writerFeatures].join(" ");
+  return summary(both) === summary(a) ? a : both;
 }
 
 /** Gives each field that lacks them an id and a name for the files. */
@@ -124,6 +127,11 @@ export function redefined(base: Snapshot, edit: Redefinition): TableState {
   let protocol = base.protocol;
   if (plan.protocol.minReaderVersion > 1 || configuration[FEED]?.toLowerCase() === "true")
     protocol = merged(protocol, plan.protocol);
+  // Other writers honour these two only if the protocol names them.
+  const isConstrained =
+    properties["delta.appendOnly"]?.toLowerCase() === "true" ||
+    fields.some((field) => !field.nullable && !base.schema.fields.includes(field));
+  if (isConstrained) protocol = merged(protocol, { minReaderVersion: 1, minWriterVersion: 2 });
   if (startsMapping) protocol = merged(protocol, { minReaderVersion: 2, minWriterVersion: 5 });
   if (mode !== "none") {
     let last = fieldsWithin(base.schema).reduce(
@@ -143,7 +151,9 @@ export function redefined(base: Snapshot, edit: Redefinition): TableState {
     partitionColumns: [...partitionColumns],
     configuration,
   };
-  return tableState(base.version + 1, protocol, metadata);
+  const next = tableState(base.version + 1, protocol, metadata);
+  checkWritable(next, "append");
+  return next;
 }
 
 /** Gives the number of rows. */

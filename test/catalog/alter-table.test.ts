@@ -1,7 +1,10 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { commitPath } from "../../lib/lake/delta/paths.ts";
+import { readSnapshot } from "../../lib/lake/delta/snapshot.ts";
 import { ServiceError } from "../../lib/model/errors.ts";
+import { lines, metaData, protocol } from "../lake/delta/tables.ts";
 import { sql } from "../support/sql.ts";
-import { ANA, startWorld, type World } from "../support/world.ts";
+import { ANA, lakeUrl, startWorld, type World } from "../support/world.ts";
 
 let world: World;
 const inSales = { catalog: "prod", schema: "sales" };
@@ -75,4 +78,18 @@ test("an interrupted replacement never leaves its rows without the filter that i
   expect(await sql(world.as(ANA), "SELECT * FROM replaced", inSales)).toEqual([]);
   expect(await root(statement)).toEqual([["2", "2"]]);
   expect(await sql(world.as(ANA), "SELECT * FROM replaced", inSales)).toEqual([["1"]]);
+});
+
+test("no property is committed that other engines would choke on or ignore", async () => {
+  await root("CREATE TABLE tuned (_change_type STRING)");
+  const set = (key: string, value: string) => root(`ALTER TABLE tuned SET TBLPROPERTIES ('delta.${key}' = '${value}')`);
+  await expect(set("logRetentionDuration", "30")).rejects.toThrow("such as 'interval 30 days'");
+  await expect(set("checkpointInterval", "0")).rejects.toThrow("above zero");
+  await expect(set("enableChangeDataFeed", "true")).rejects.toThrow("a column _change_type of its own");
+
+  const folder = world.folder(lakeUrl("prod/sales/featured"));
+  await folder.write(commitPath(0), Buffer.from(lines([protocol([]), metaData()])));
+  await world.admin.createTable("prod.sales.featured", { columns: [] });
+  await root("ALTER TABLE featured SET TBLPROPERTIES ('delta.appendOnly' = 'true')");
+  expect((await readSnapshot(folder)).protocol.writerFeatures).toContain("appendOnly");
 });

@@ -64,7 +64,6 @@ const fileShape = {
   partitionValues: "map",
   size: "long",
   dataChange: "boolean",
-  tags: "map",
   deletionVector: {
     storageType: "text",
     pathOrInlineDv: "text",
@@ -88,7 +87,7 @@ const shapes: Partial<Record<ActionKind, Shape>> = {
     configuration: "map",
     createdTime: "long",
   },
-  add: { ...fileShape, modificationTime: "long", stats: "text", clusteringProvider: "text" },
+  add: { ...fileShape, tags: "map", modificationTime: "long", stats: "text", clusteringProvider: "text" },
   remove: { ...fileShape, deletionTimestamp: "long", extendedFileMetadata: "boolean" },
   txn: { appId: "text", version: "long", lastUpdated: "long" },
   domainMetadata: { domain: "text", configuration: "text", removed: "boolean" },

@@ -4,10 +4,10 @@ import { hasCode, invalid, ServiceError } from "../../model/errors.ts";
 import type { Folder } from "../lake.ts";
 import type { Protocol } from "./actions.ts";
 import { type Committed, serialise, wins } from "./commit.ts";
-import { unsupported } from "./faults.ts";
 import { openRecentLog } from "./log.ts";
 import { describeFiles, type NewFile } from "./new-files.ts";
 import { commitPath } from "./paths.ts";
+import { checkProperties } from "./properties.ts";
 import { type TableState, tableState } from "./table-state.ts";
 import { checkWritable } from "./writer-features.ts";
 
@@ -24,10 +24,6 @@ export interface FirstWrite {
   readonly userName?: string;
 }
 
-/** Delta's own properties that need no table feature beyond those of `protocolFor`. */
-const plainProperty =
-  /^delta\.(?:appendOnly|enableChangeDataFeed|checkpointInterval|(?:log|deletedFile)RetentionDuration|dataSkipping\w+|autoOptimize\.\w+|targetFileSize)$/;
-
 const storableTypes =
   /^(?:BOOLEAN|BYTE|SHORT|INT|LONG|FLOAT|DOUBLE|DECIMAL|DATE|TIMESTAMP(?:_NTZ)?|STRING|BINARY|VARIANT)$/;
 
@@ -38,9 +34,7 @@ export function planTable({
   description,
   properties = {},
 }: TableDefinition): TableState {
-  const refused = Object.keys(properties).find((key) => /^delta\./i.test(key) && !plainProperty.test(key));
-  if (refused)
-    throw unsupported(`Lakewarden cannot create a Delta table with the property ${refused}. Use Spark to create it.`);
+  checkProperties(properties);
   const primitives = new Set<string>();
   const stored = storedType(schema, primitives);
   const partitions = partitionColumns.map((name) => {

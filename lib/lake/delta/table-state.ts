@@ -78,6 +78,8 @@ export function tableState(version: number, protocol: Protocol, metadata: Metada
   if (metadata.format.provider.toLowerCase() !== "parquet")
     refuseFeatures("read", [`${metadata.format.provider} files`]);
   const schema = schemaOf(metadata);
+  if (protocol.readerFeatures?.some((feature) => feature.startsWith("typeWidening")))
+    refuseFeatures("read", unknownTypeChanges(schema));
   const names = new Map(schema.fields.map(({ name }) => [name.toLowerCase(), name]));
   if (names.size < schema.fields.length) throw damaged("two of its columns share a name");
   const partitionColumns = metadata.partitionColumns.map((column) => {
@@ -94,6 +96,17 @@ export function tableState(version: number, protocol: Protocol, metadata: Metada
     columnMapping: mappingOf(protocol, metadata, schema),
   };
 }
+
+const widening =
+  /^(?:(?:byte|short|integer|long|decimal\S*) to decimal\S*|(?:byte|short|integer) to (?:short|integer|long|double)|float to double|date to timestamp_ntz)$/;
+
+/** Old files are cast to today's types, which is right only for the changes that the protocol lists. */
+const unknownTypeChanges = (schema: StructType): string[] =>
+  fieldsWithin(schema)
+    .flatMap(({ metadata }) => metadata["delta.typeChanges"] ?? [])
+    .map((change) => `${Object(change).fromType} to ${Object(change).toType}`.replaceAll(", ", ","))
+    .filter((change) => !widening.test(change))
+    .map((change) => `a change of type from ${change}`);
 
 function schemaOf({ schemaString }: Metadata): StructType {
   if (hasTooManyValues(schemaString)) throw tooLarge("its schema has too many fields");

@@ -39,6 +39,10 @@ export function checkWritable(state: TableState, mode: WriteMode): void {
       .map(([, feature]) => feature),
     ...(hasConstraint ? ["checkConstraints"] : []),
   ]);
+  const reserved = schema.fields.find(({ name }) => /^_(?:change_type|commit_version|commit_timestamp)$/i.test(name));
+  if (reserved && isEnabled(state, "delta.enableChangeDataFeed")) {
+    throw failedPrecondition(`The change data feed has a column ${reserved.name} of its own. Rename the table's.`);
+  }
   if (mode === "overwrite" && isEnabled(state, "delta.appendOnly")) {
     throw failedPrecondition(
       "The table is append-only. To overwrite it, first set its property delta.appendOnly to false.",

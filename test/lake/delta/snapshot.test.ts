@@ -235,3 +235,14 @@ test("blank lines, CRLF, nulls and unknown actions change nothing", async () => 
   folder.put(commitPath(1), `\uFEFF{"novel":{}}\r\n\r\n${lines([{ ...add("a", { tags: null }), remove: null }])}\r\n`);
   expect(await pathsOf(folder)).toEqual(["a"]);
 });
+
+test("a change of type that the protocol does not list is refused", async () => {
+  const changedFrom = (fromType: string) => {
+    const field = { ...struct("id:long").fields[0], metadata: { "delta.typeChanges": [{ fromType, toType: "long" }] } };
+    return readSnapshot(
+      tableOf([protocol(["typeWidening"]), metaData({ schema: { type: "struct", fields: [field] } })]),
+    );
+  };
+  expect((await changedFrom("integer")).version).toBe(0);
+  await expect(changedFrom("string")).rejects.toThrow("a change of type from string to long");
+});
