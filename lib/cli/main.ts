@@ -12,11 +12,13 @@ import { importCommand } from "./commands/import.ts";
 import { jobsCommand } from "./commands/jobs.ts";
 import { lineageCommand } from "./commands/lineage.ts";
 import { loginCommand } from "./commands/login.ts";
+import { offboardCommand } from "./commands/offboard.ts";
 import { searchCommand } from "./commands/search.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { sqlCommand } from "./commands/sql.ts";
 import { syncCommand } from "./commands/sync.ts";
 import { tokenCommand } from "./commands/token.ts";
+import { traceCommand } from "./commands/trace.ts";
 import { printable } from "./output.ts";
 
 const program = new Command("lakewarden").description(packageJson.description).version(packageJson.version);
@@ -33,6 +35,8 @@ const commands = [
   syncCommand,
   aclCommand,
   accessCommand,
+  offboardCommand,
+  traceCommand,
   doctorCommand,
   exportCommand,
   importCommand,

@@ -28,7 +28,8 @@ const readActions: Partial<Record<SecurableKind, string>> = {
 
 const asSnakeCase = (action: string): string => action.replace(/[A-Z]/g, "_$&").toLowerCase();
 
-const storageActions = ["select", "readFiles", "writeFiles", "execute", "externalUse"];
+/** These also turn on filters and masks, so people ask about them as `read` and `write`. */
+export const dataActions = ["select", "readFiles", "writeFiles", "execute", "externalUse"];
 
 /** By the name that people ask with, the rule that decides it. */
 const actionsByKind = new Map(
@@ -37,7 +38,7 @@ const actionsByKind = new Map(
     const read = readActions[kind];
     const actions = new Map(read ? [["read", read]] : []);
     if (read && own.includes("writeFiles")) actions.set("write", "writeFiles");
-    for (const action of own) if (!storageActions.includes(action)) actions.set(asSnakeCase(action), action);
+    for (const action of own) if (!dataActions.includes(action)) actions.set(asSnakeCase(action), action);
     return [kind, actions];
   }),
 );

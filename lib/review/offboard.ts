@@ -8,6 +8,7 @@ import type { Scope } from "../call/scope.ts";
 import type { Services } from "../call/services.ts";
 import type { Trail } from "../call/trail.ts";
 import { checkNotSelf } from "../catalog/account/principals.ts";
+import type { ListOptions } from "../catalog/read.ts";
 import { ensurePrincipal, principalById } from "../identity/principals.ts";
 import type { Job, JobStep } from "../jobs/job.ts";
 import { findEvenIfDropped } from "../metastore/lookup.ts";
@@ -25,7 +26,6 @@ import { isKind, resolved } from "../model/securable.ts";
 import { openCursor, sealCursor } from "../store/cursor.ts";
 import { hasRecipients, overreaching } from "./held-back.ts";
 import { type LiveCredentials, liveCredentials } from "./live-credentials.ts";
-import type { PageWanted } from "./reach.ts";
 
 export const OFFBOARD_JOB = "offboard";
 
@@ -192,7 +192,7 @@ export interface Receipt {
   readonly nextPageToken?: string;
 }
 
-export async function getReceipt(scope: Scope, id: string, { limit, pageToken }: PageWanted): Promise<Receipt> {
+export async function getReceipt(scope: Scope, id: string, { limit, pageToken }: ListOptions): Promise<Receipt> {
   scope.require("oversee", scope.metastore);
   const job = (await getJob(scope, id)) as Job<Offboarding>;
   if (job.type !== OFFBOARD_JOB) throw new ServiceError("NOT_FOUND", `Job ${shown(id)} is not an offboarding.`);

@@ -1,18 +1,18 @@
 // The grants that were in force at some time, replayed from the audit trail's changes.
 import type { Scope } from "../call/scope.ts";
 import type { Services } from "../call/services.ts";
+import type { ListOptions } from "../catalog/read.ts";
 import { nameOfPrincipal } from "../identity/principals.ts";
 import { findEvenIfDropped } from "../metastore/lookup.ts";
 import type { Consumer } from "../metastore/outbox.ts";
 import { keys } from "../metastore/records.ts";
-import { HOUR } from "../model/clock.ts";
+import { DAY } from "../model/clock.ts";
 import { invalid } from "../model/errors.ts";
 import { type Grant, grantable, isInForce, type Privilege } from "../model/privileges.ts";
 import { chainOf, droppedLevelOf } from "../model/securable.ts";
 import { commitInBatches } from "../store/batches.ts";
 import { openCursor, sealCursor } from "../store/cursor.ts";
 import { numberPart, prefixRange } from "../store/keys.ts";
-import type { PageWanted } from "./reach.ts";
 import { findReviewable, type ObjectName } from "./reviewing.ts";
 
 export const GRANT_HISTORY = "grant-history";
@@ -114,12 +114,12 @@ export async function pastGrants(
   scope: Scope,
   time: number,
   of: { readonly object?: ObjectName; readonly principalId?: string },
-  { limit = Infinity, pageToken }: PageWanted,
+  { limit = Infinity, pageToken }: ListOptions,
 ): Promise<{ grants: PastGrant[]; nextPageToken?: string }> {
   const target = of.object && (await findReviewable(scope, of.object));
   if (!target) scope.require("oversee", scope.metastore);
   // The end of today, in any zone, means now.
-  if (time > scope.now + 24 * HOUR) throw invalid("That time is still to come. Give one in the past.");
+  if (time > scope.now + DAY) throw invalid("That time is still to come. Give one in the past.");
   const at = Math.min(time, scope.now);
   await scope.services.outbox.drain(GRANT_HISTORY);
 

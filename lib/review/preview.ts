@@ -15,8 +15,7 @@ import { type Assessment, Assessor, actionsOn, levelOf } from "./assess.ts";
 import { holdersOf, Population } from "./population.ts";
 import { mainActionsOn } from "./reach.ts";
 import { findReviewable, mayReview, type ObjectName } from "./reviewing.ts";
-import { walk } from "./walk.ts";
-import { breathe, readersOver } from "./who-can.ts";
+import { breathe, readersOver, walk } from "./walk.ts";
 
 const MAX_EFFECTS = 10_000;
 /** Pairs of a principal and an object. */

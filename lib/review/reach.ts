@@ -2,13 +2,13 @@
 import { actsAs } from "../access/caller.ts";
 import { decide } from "../access/decide.ts";
 import type { Scope } from "../call/scope.ts";
+import type { ListOptions } from "../catalog/read.ts";
 import { chainOf, isKind, type Resolved } from "../model/securable.ts";
 import { openCursor, sealCursor } from "../store/cursor.ts";
 import { type Assessment, Assessor, actionsOn } from "./assess.ts";
 import { subjectNamed } from "./explain.ts";
 import { mayReview, oversees } from "./reviewing.ts";
-import { type Pruning, positionOf, walk } from "./walk.ts";
-import { breathe } from "./who-can.ts";
+import { breathe, type Pruning, positionOf, walk } from "./walk.ts";
 
 /** What matters most about an object: its data, and who can hand it out. */
 export const mainActionsOn = (target: Resolved): string[] =>
@@ -20,16 +20,11 @@ export interface Reached {
   readonly allowed: ReadonlyMap<string, Assessment>;
 }
 
-export interface PageWanted {
-  readonly limit?: number;
-  readonly pageToken?: string;
-}
-
 /** Of another principal, the caller sees only the objects whose grants they may read. */
 export async function reachOf(
   scope: Scope,
   principal: string | undefined,
-  { limit = Infinity, pageToken }: PageWanted,
+  { limit = Infinity, pageToken }: ListOptions,
 ): Promise<{ reached: Reached[]; nextPageToken?: string }> {
   scope.require("get", scope.metastore);
   const assessor = new Assessor(scope);

@@ -5,10 +5,11 @@ import type { Call, Change } from "../call/call.ts";
 import type { Scope } from "../call/scope.ts";
 import { entriesById } from "../catalog/account/members.ts";
 import { findGrantable, requireGrants, writeGrants } from "../catalog/grants.ts";
+import type { ListOptions } from "../catalog/read.ts";
 import { ensurePrincipal, pinnedPrincipal } from "../identity/principals.ts";
 import { findById } from "../metastore/lookup.ts";
 import { type Key, scan, scanAll } from "../metastore/reader.ts";
-import { HOUR } from "../model/clock.ts";
+import { DAY } from "../model/clock.ts";
 import { failedPrecondition, invalid, ServiceError } from "../model/errors.ts";
 import { kinds, type SecurableKind } from "../model/kinds.ts";
 import { shown } from "../model/names.ts";
@@ -17,10 +18,9 @@ import { ACCOUNT_USERS, type DirectoryEntry } from "../model/principal.ts";
 import { grantable, type Privilege, spelledInSql } from "../model/privileges.ts";
 import type { Resolved } from "../model/securable.ts";
 import { openCursor, sealCursor } from "../store/cursor.ts";
-import type { PageWanted } from "./reach.ts";
 import { mayReview, type ObjectName, oversees } from "./reviewing.ts";
 
-const USUAL_GRANT_LIFE = 30 * 24 * HOUR;
+const USUAL_GRANT_LIFE = 30 * DAY;
 const MAX_PENDING_PER_REQUESTER = 200;
 const SCANNED_PER_PAGE = 5000;
 const ID = /^([0-9a-f]{20})$/;
@@ -176,7 +176,7 @@ export async function getRequest(scope: Scope, id: string): Promise<ShownRequest
 export async function listRequests(
   scope: Scope,
   state: AccessRequest["state"] | undefined,
-  { limit = Infinity, pageToken }: PageWanted,
+  { limit = Infinity, pageToken }: ListOptions,
 ): Promise<{ requests: ShownRequest[]; nextPageToken?: string }> {
   scope.require("get", scope.metastore);
   const prefix = state === "pending" ? PENDING : ALL;

@@ -3,11 +3,9 @@ import type { Scope } from "../call/scope.ts";
 import { entriesById } from "../catalog/account/members.ts";
 import { isGuid } from "../identity/object-id.ts";
 import type { AuditEvent } from "../model/audit-event.ts";
-import { HOUR, SECOND } from "../model/clock.ts";
+import { DAY, SECOND } from "../model/clock.ts";
 import { LONGEST_CREDENTIAL_LIFE } from "./live-credentials.ts";
 import type { LogEntry } from "./storage-log.ts";
-
-const DAY = 24 * HOUR;
 
 export interface Traced {
   readonly entry: LogEntry;

@@ -1,7 +1,9 @@
-import { loadChildren } from "../metastore/lookup.ts";
+// Going through many objects: down the tree, or along what reads what.
+import { setImmediate } from "node:timers/promises";
+import { indexed, loadChildren } from "../metastore/lookup.ts";
 import { type Reader, scan } from "../metastore/reader.ts";
 import { keys, type NameEntry } from "../metastore/records.ts";
-import { chainOf, isKind, parentOf, type Resolved } from "../model/securable.ts";
+import { chainOf, droppedLevelOf, isKind, parentOf, type Resolved } from "../model/securable.ts";
 
 /** Which children of a container are worth loading. Undefined passes over all of them. */
 export type Pruning = (container: Resolved) => ((entry: NameEntry) => boolean) | undefined;
@@ -41,3 +43,18 @@ export async function* walk(
     }
   }
 }
+
+/** The live views and functions that read the object, at any remove. */
+export async function readersOver(reader: Reader, target: Resolved): Promise<Resolved[]> {
+  const found = new Map([[target.object.id, target]]);
+  for (const id of found.keys()) {
+    for await (const dependent of indexed(reader, keys.dependentsOf(id))) {
+      const runsSql = isKind(dependent, "table", "function") && dependent.object.spec.bindings;
+      if (runsSql && !droppedLevelOf(dependent)) found.set(dependent.object.id, dependent);
+    }
+  }
+  return [...found.values()].slice(1);
+}
+
+/** Lets other requests run during a long loop that never waits. */
+export const breathe = (turn: number): Promise<void> | undefined => (turn % 500 === 499 ? setImmediate() : undefined);

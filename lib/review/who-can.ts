@@ -1,35 +1,17 @@
 // Who can do something to an object.
-import { setImmediate } from "node:timers/promises";
 import type { Scope } from "../call/scope.ts";
-import { indexed } from "../metastore/lookup.ts";
-import type { Reader } from "../metastore/reader.ts";
-import { keys } from "../metastore/records.ts";
 import type { DirectoryEntry } from "../model/principal.ts";
-import { droppedLevelOf, isKind, type Resolved } from "../model/securable.ts";
+import { isKind, type Resolved } from "../model/securable.ts";
 import { type Assessment, Assessor, actionNamed } from "./assess.ts";
 import { holdersOf, Population } from "./population.ts";
 import { findReviewable, type ObjectName } from "./reviewing.ts";
+import { breathe, readersOver } from "./walk.ts";
 
 export interface Holder extends Assessment {
   readonly principal: DirectoryEntry;
   /** The view or function that they read it through, when they cannot read it directly. */
   readonly via?: Resolved;
 }
-
-/** The live views and functions that read the object, at any remove. */
-export async function readersOver(reader: Reader, target: Resolved): Promise<Resolved[]> {
-  const found = new Map([[target.object.id, target]]);
-  for (const id of found.keys()) {
-    for await (const dependent of indexed(reader, keys.dependentsOf(id))) {
-      const runsSql = isKind(dependent, "table", "function") && dependent.object.spec.bindings;
-      if (runsSql && !droppedLevelOf(dependent)) found.set(dependent.object.id, dependent);
-    }
-  }
-  return [...found.values()].slice(1);
-}
-
-/** Lets other requests run during a long loop that never waits. */
-export const breathe = (turn: number): Promise<void> | undefined => (turn % 500 === 499 ? setImmediate() : undefined);
 
 /** A group's row says what membership of it alone gives. `account users` stands for everyone not listed. */
 export async function whoCan(

@@ -18,7 +18,7 @@ export class Dice {
 
 const nested = (depth: number): unknown => (depth === 0 ? 1 : { a: [nested(depth - 1)] });
 
-export const texts = [
+const texts = [
   ...["", " ", "\0", "a\0b", "\ud800", "a\udfff", "\r\n", "\u202e", "İ", "ﬃ", "🙂", "\ufeff"],
   ...["__proto__", "constructor", "toString", "null", "true", "*", ".", "..", "a..b", "a.b.c.d", "/", "../.."],
   ...["%", "%zz", "%00", "%2f", "%ed%a0%80", "'", '"', "`", "\\", "(", "[", "$&", "{}", "[]", "--", "/*"],

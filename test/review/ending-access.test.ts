@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { HOUR, SECOND } from "../../lib/model/clock.ts";
+import { HOUR, MINUTE, SECOND } from "../../lib/model/clock.ts";
 import { ServiceError } from "../../lib/model/errors.ts";
 import { shareWith } from "../api/sharing/support.ts";
 import type { Client, Json } from "../support/client.ts";
@@ -9,7 +9,6 @@ import { ANA, BEN, CY, ROOT, startWorld, type World } from "../support/world.ts"
 import { createView, paged, query } from "./support.ts";
 
 const ORDERS = "prod.sales.orders";
-const MINUTE = 60 * SECOND;
 
 let world: World;
 let admin: Client;

@@ -1,13 +1,11 @@
 import { z } from "zod";
 import { type Action, rules } from "../../access/rules.ts";
 import { findGrantable } from "../../catalog/grants.ts";
+import { dataActions } from "../../review/assess.ts";
 import { objectFields, objectOf } from "../review/report.ts";
 import { type Feature, OURS, route } from "../route.ts";
 import { auditCountsRoute } from "./audit-counts.ts";
 import { pageRoutes } from "./pages.ts";
-
-/** These also turn on filters and masks, which the explanation route evaluates. */
-const dataActions = ["select", "readFiles", "writeFiles", "execute", "externalUse"];
 
 export const explorer: Feature = {
   routes: [

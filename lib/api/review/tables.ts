@@ -13,7 +13,7 @@ const fields = <T>(...names: (keyof T & string)[]): Columns<T> =>
 const times = <T>(...names: (keyof T & string)[]): Columns<T> =>
   Object.fromEntries(names.map((name) => [name, (record: T) => timeOf(record[name] as number | undefined)]));
 
-export type Step = WireExplanation["steps"][number];
+type Step = WireExplanation["steps"][number];
 
 export const stepColumns: Columns<Step> = {
   ...fields<Step>("type", "text", "groups", "granted_by"),
@@ -85,7 +85,7 @@ export const tracedColumns: Columns<WireTraced> = fields<WireTraced>(
   "scid",
 );
 
-export interface ReceiptLine {
+interface ReceiptLine {
   readonly what: string;
   readonly name: string;
   readonly detail?: string;

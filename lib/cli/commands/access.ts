@@ -20,8 +20,6 @@ import {
   reportCommand,
 } from "./access-options.ts";
 import { requestCommands } from "./access-requests.ts";
-import { offboardCommand } from "./offboard.ts";
-import { traceCommand } from "./trace.ts";
 
 const ACCESS = `${OURS}/access`;
 const ACTION_HELP = "read (the default for data), write, grant, drop, create_table and so on";
@@ -123,6 +121,4 @@ export function accessCommand(program: Command): void {
     });
 
   requestCommands(access);
-  offboardCommand(program);
-  traceCommand(program);
 }

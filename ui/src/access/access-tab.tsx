@@ -1,8 +1,10 @@
 // Who has access to one object, and why.
+
 import { SegmentedControl } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import type { WireHolder } from "../../../lib/api/review/present-access.ts";
 import { OURS, withParams } from "../api/client.ts";
 import { useGet } from "../api/hooks.ts";
 import { type ObjectRef, objectParams } from "../api/objects.ts";
@@ -18,15 +20,7 @@ import { pageUrl, useParams } from "../shell/location.ts";
 import { Chain } from "./chain.tsx";
 import { Grants } from "./grants.tsx";
 import { LevelPill } from "./level.tsx";
-import { type Access, explanationQuery, type Level, verbOf } from "./wire.ts";
-
-interface Holder extends Access {
-  readonly access: Level;
-  /** The view that they read it through. */
-  readonly via?: string;
-  readonly display_name?: string;
-  readonly because?: string;
-}
+import { explanationQuery, verbOf } from "./wire.ts";
 
 interface Props {
   readonly on: ObjectRef;
@@ -45,7 +39,7 @@ function Because({
   holder: { principal, via, because, expires_at },
   on,
 }: {
-  holder: Holder;
+  holder: WireHolder;
   on: ObjectRef;
 }): ReactNode {
   const view = via?.includes(".") ? (
@@ -75,8 +69,8 @@ interface HoldersProps {
 }
 
 function Holders({ on, path, selected, select }: HoldersProps): ReactNode {
-  const query = useGet<{ principals: Holder[] }>(path);
-  const columns: TableColumn<Holder>[] = [
+  const query = useGet<{ principals: WireHolder[] }>(path);
+  const columns: TableColumn<WireHolder>[] = [
     {
       title: "Principal",
       cell: ({ principal, principal_type: type, display_name }) => (

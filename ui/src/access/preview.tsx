@@ -1,7 +1,9 @@
 // Who gains and who loses, before a change is made.
+
 import { useQuery } from "@tanstack/react-query";
 import { ArrowRight } from "lucide-react";
 import type { ReactNode } from "react";
+import type { WireEffect } from "../../../lib/api/review/present-access.ts";
 import { OURS, send } from "../api/client.ts";
 import { type ObjectRef, objectParams } from "../api/objects.ts";
 import { DataTable, type TableColumn } from "../parts/data-table.tsx";
@@ -10,20 +12,11 @@ import { Section } from "../parts/layout.tsx";
 import { Named } from "../parts/names.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { LevelPill } from "./level.tsx";
-import { type Access, type Level, verbOf } from "./wire.ts";
-
-interface Effect extends Access {
-  readonly change: "gains" | "loses" | "changes";
-  readonly action: string;
-  readonly securable_type: string;
-  readonly full_name: string;
-  readonly before: Level;
-  readonly after: Level;
-}
+import { verbOf } from "./wire.ts";
 
 const MAIN_ACTIONS = ["read", "write", "grant"];
 
-const columns: TableColumn<Effect>[] = [
+const columns: TableColumn<WireEffect>[] = [
   { title: "Who", cell: (one) => <Named kind={one.principal_type}>{one.principal}</Named> },
   {
     title: "Effect",
@@ -47,12 +40,12 @@ const columns: TableColumn<Effect>[] = [
 ];
 
 /** `proposal` holds the preview route's `changes`, `set_tags` or `unset_tags`. */
-export function Preview({ on, proposal }: { on: ObjectRef; proposal: object }): ReactNode {
+export function Preview({ on, proposal }: { on: Record<keyof ObjectRef, string>; proposal: object }): ReactNode {
   const body = { ...objectParams(on), ...proposal };
   const query = useQuery({
     queryKey: ["preview", body],
     queryFn: ({ signal }) =>
-      send<{ effects: Effect[]; truncated?: boolean }>("POST", `${OURS}/access/preview`, body, signal),
+      send<{ effects: WireEffect[]; truncated?: boolean }>("POST", `${OURS}/access/preview`, body, signal),
     gcTime: 0,
   });
   return (

@@ -1,38 +1,16 @@
+import type { WireExplanation } from "../../../lib/api/review/present-access.ts";
 import { OURS, withParams } from "../api/client.ts";
 import { getting } from "../api/hooks.ts";
 import { type ObjectRef, objectParams } from "../api/objects.ts";
 
-export type Level = "none" | "filtered" | "full";
-
-export interface Access {
-  readonly principal: string;
-  readonly principal_type: string;
-  readonly row_filter?: boolean;
-  readonly masked_columns?: readonly string[];
-  readonly credential?: boolean;
-  readonly expires_at?: number;
-}
-
-export interface Step {
-  readonly type: string;
-  readonly text: string;
-  readonly securable_type: string;
-  readonly full_name: string;
-  readonly privilege?: string;
-  readonly inherited?: boolean;
-  readonly groups?: readonly string[];
-  readonly granted_by?: string;
-  readonly granted_at?: number;
-  readonly expires_at?: number;
-  readonly policy?: string;
-}
-
-export interface Explanation extends Access {
-  readonly allowed: boolean;
-  readonly access: Level;
-  readonly action: string;
-  readonly steps: readonly Step[];
-}
+export type Explanation = WireExplanation;
+export type Step = Explanation["steps"][number];
+export type Level = Explanation["access"];
+/** What an explanation, a holder and a previewed change share. */
+export type Access = Pick<
+  Explanation,
+  "principal" | "principal_type" | "row_filter" | "masked_columns" | "credential" | "expires_at"
+>;
 
 export const explanationQuery = (on: ObjectRef, action?: string, principal?: string) =>
   getting<Explanation>(withParams(`${OURS}/access/explanation`, { ...objectParams(on), action, principal }));

@@ -88,7 +88,7 @@ export function childrenQuery(kind: Kind, parent = "") {
   return listing<Securable>(withParams(`${UC}/${path}`, params), key);
 }
 
-export const objectParams = ({ kind, name }: ObjectRef) => ({
+export const objectParams = ({ kind, name }: Record<keyof ObjectRef, string>) => ({
   securable_type: kind,
   full_name: kind === "metastore" ? undefined : name,
 });

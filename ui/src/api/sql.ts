@@ -3,7 +3,7 @@ import { ApiError, get, type MissingGrant, send } from "./client.ts";
 
 const STATEMENTS = "/api/2.0/sql/statements";
 const POLL_MS = 300;
-export const MAX_ROWS = 100_000;
+const MAX_ROWS = 100_000;
 
 export type Row = readonly (string | null)[];
 

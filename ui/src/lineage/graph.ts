@@ -1,38 +1,16 @@
 // The lineage graph: its layout, and the path of one column through it.
 import { Graph, layout } from "@dagrejs/dagre";
-
-export interface LineageNode {
-  readonly key: string;
-  readonly type: string;
-  readonly name?: string;
-  /** Negative upstream. */
-  readonly hops: number;
-}
-
-export interface LineageEdge {
-  readonly source: string;
-  readonly target: string;
-  readonly origin: string;
-  readonly columns: readonly { readonly source: string; readonly target?: string }[];
-  readonly columns_complete: boolean;
-}
-
-export interface Lineage {
-  readonly root: string;
-  readonly truncated: boolean;
-  readonly nodes: readonly LineageNode[];
-  readonly edges: readonly LineageEdge[];
-}
+import type { WireEdge, WireGraph, WireNode } from "../../../lib/api/lineage/graph.ts";
 
 export const NODE_WIDTH = 196;
 export const HEAD_HEIGHT = 50;
 export const COLUMN_HEIGHT = 24;
-export const MOST_COLUMNS = 12;
+const MOST_COLUMNS = 12;
 
 export const columnKey = (node: string, column = ""): string => `${node}\n${column}`;
 
 /** The columns that feed `start` and those that it feeds, at any distance. */
-export function pathOf({ edges }: Lineage, start: string): Set<string> {
+export function pathOf({ edges }: WireGraph, start: string): Set<string> {
   const pairs = edges.flatMap((edge) =>
     edge.columns.map(({ source, target }) => [columnKey(edge.source, source), columnKey(edge.target, target)] as const),
   );
@@ -46,7 +24,7 @@ export function pathOf({ edges }: Lineage, start: string): Set<string> {
   return new Set([...reach(0, 1), ...reach(1, 0)]);
 }
 
-export interface Placed extends LineageNode {
+export interface Placed extends WireNode {
   readonly left: number;
   readonly top: number;
   readonly columns: readonly string[];
@@ -54,7 +32,7 @@ export interface Placed extends LineageNode {
 }
 
 /** A node shows a few of its columns, and among them those that are `lit`, unless the user asked for all. */
-export function place({ nodes, edges }: Lineage, lit: ReadonlySet<string>, unfolded: ReadonlySet<string>) {
+export function place({ nodes, edges }: WireGraph, lit: ReadonlySet<string>, unfolded: ReadonlySet<string>) {
   const columnsOf = new Map(nodes.map(({ key }) => [key, new Set<string>()]));
   for (const edge of edges) {
     for (const { source, target } of edge.columns) {
@@ -84,7 +62,7 @@ export function place({ nodes, edges }: Lineage, lit: ReadonlySet<string>, unfol
 }
 
 /** From the right of one node to the left of another: between their heads, or between two of their columns. */
-export function curve(from: Placed, to: Placed, columns?: LineageEdge["columns"][number]): string {
+export function curve(from: Placed, to: Placed, columns?: WireEdge["columns"][number]): string {
   const yOf = (node: Placed, column?: string): number =>
     node.top + (column ? HEAD_HEIGHT + (node.columns.indexOf(column) + 0.5) * COLUMN_HEIGHT : HEAD_HEIGHT / 2);
   const [x1, y1, x2, y2] = [from.left + NODE_WIDTH, yOf(from, columns?.source), to.left, yOf(to, columns?.target)];

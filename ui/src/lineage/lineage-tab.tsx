@@ -1,6 +1,7 @@
 import { Button } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useMemo, useState } from "react";
+import type { WireGraph } from "../../../lib/api/lineage/graph.ts";
 import { OURS, withParams } from "../api/client.ts";
 import { getting } from "../api/hooks.ts";
 import type { Shown } from "../object/shown.ts";
@@ -8,17 +9,7 @@ import { counted, Muted, sentenceCase } from "../parts/format.tsx";
 import { ObjectLink } from "../parts/names.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { useParams } from "../shell/location.ts";
-import {
-  COLUMN_HEIGHT,
-  columnKey,
-  curve,
-  HEAD_HEIGHT,
-  type Lineage,
-  NODE_WIDTH,
-  type Placed,
-  pathOf,
-  place,
-} from "./graph.ts";
+import { COLUMN_HEIGHT, columnKey, curve, HEAD_HEIGHT, NODE_WIDTH, type Placed, pathOf, place } from "./graph.ts";
 
 const MAX_HOPS = 20;
 
@@ -35,7 +26,7 @@ function Head({ node: { type, name } }: { node: Placed }): ReactNode {
   );
 }
 
-function Drawing({ lineage }: { lineage: Lineage }): ReactNode {
+function Drawing({ lineage }: { lineage: WireGraph }): ReactNode {
   const [chosen, setChosen] = useState<string>();
   const [unfolded, setUnfolded] = useState<ReadonlySet<string>>(new Set());
   const lit = useMemo(() => (chosen ? pathOf(lineage, chosen) : new Set<string>()), [lineage, chosen]);
@@ -115,7 +106,7 @@ export default function LineageTab({ on }: Shown): ReactNode {
   const [params, setParams] = useParams();
   const depth = Number(params.hops) || 1;
   const query = useQuery({
-    ...getting<Lineage>(withParams(`${OURS}/lineage`, { [on.kind]: on.name, depth, max_nodes: 300 })),
+    ...getting<WireGraph>(withParams(`${OURS}/lineage`, { [on.kind]: on.name, depth, max_nodes: 300 })),
     placeholderData: keepPreviousData,
   });
   return (

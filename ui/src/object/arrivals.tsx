@@ -19,7 +19,11 @@ interface Change {
 async function newestChanges(volume: string, signal: AbortSignal): Promise<Change[]> {
   let newest: Change[] = [];
   for (let cursor = "", more = true; more; ) {
-    const path = withParams(`${OURS}/volumes/${segment(volume)}/changes`, { cursor, max_results: MOST_SHOWN });
+    const path = withParams(`${OURS}/volumes/${segment(volume)}/changes`, {
+      cursor,
+      tail: MOST_SHOWN,
+      max_results: MOST_SHOWN,
+    });
     const page = await get<{ changes: Change[]; cursor: string; has_more: boolean }>(path, signal);
     newest = [...newest, ...page.changes].slice(-MOST_SHOWN);
     [cursor, more] = [page.cursor, page.has_more];

@@ -1,5 +1,6 @@
 import { Button, Modal, NativeSelect, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
+import type { presentEvent } from "../../../lib/api/records.ts";
 import { OURS, withParams } from "../api/client.ts";
 import { useGet, usePages } from "../api/hooks.ts";
 import { collections, labelOf } from "../api/objects.ts";
@@ -13,20 +14,7 @@ import { useSession } from "../session/session.ts";
 import { useParams } from "../shell/location.ts";
 import { AuditChart, type Counts } from "./audit-chart.tsx";
 
-interface AuditEvent {
-  readonly request_id: string;
-  readonly time: number;
-  readonly action: string;
-  readonly outcome: string;
-  readonly principal_name?: string;
-  readonly source_ip?: string;
-  readonly user_agent?: string;
-  readonly objects: readonly { readonly securable_type: string; readonly full_name?: string }[];
-  readonly reasons?: readonly string[];
-  readonly params?: object;
-  readonly changes?: object;
-  readonly error?: string;
-}
+type AuditEvent = ReturnType<typeof presentEvent>;
 
 const periods = [
   { value: "hour", label: "Last hour", bucketSeconds: 60, buckets: 60 },

@@ -1,5 +1,6 @@
 import { Button, Progress } from "@mantine/core";
 import type { ReactNode } from "react";
+import type { presentJob } from "../../../lib/api/records.ts";
 import { OURS, send } from "../api/client.ts";
 import { useChange, usePages } from "../api/hooks.ts";
 import { actionsColumn, DataTable, type TableColumn } from "../parts/data-table.tsx";
@@ -7,15 +8,7 @@ import { Muted, State, Time } from "../parts/format.tsx";
 import { Page } from "../parts/layout.tsx";
 import { Failure, Loaded, More } from "../parts/states.tsx";
 
-export interface Job {
-  readonly id: string;
-  readonly title: string;
-  readonly state: "waiting" | "running" | "succeeded" | "failed";
-  readonly progress?: { readonly done: number; readonly total?: number };
-  readonly error?: string;
-  readonly run_at?: number;
-  readonly updated_at: number;
-}
+export type Job = ReturnType<typeof presentJob>;
 
 const isScheduled = ({ state, run_at = 0 }: Job): boolean => state === "waiting" && run_at > Date.now() + 60_000;
 

@@ -2,9 +2,9 @@ import { useQuery } from "@tanstack/react-query";
 import { Check } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import type { WireReached } from "../../../lib/api/review/present-access.ts";
 import { Grants } from "../access/grants.tsx";
 import { LevelPill } from "../access/level.tsx";
-import type { Level } from "../access/wire.ts";
 import { OURS, withParams } from "../api/client.ts";
 import { usePages } from "../api/hooks.ts";
 import { allowedActionsQuery, isKind, METASTORE } from "../api/objects.ts";
@@ -18,16 +18,6 @@ import { Loaded, More } from "../parts/states.tsx";
 import { useSession } from "../session/session.ts";
 import { pageUrl, useParams } from "../shell/location.ts";
 
-interface Reached {
-  readonly securable_type: string;
-  readonly full_name: string;
-  readonly read: Level;
-  readonly write: boolean;
-  readonly grant: boolean;
-  readonly because?: string;
-  readonly expires_at?: number;
-}
-
 const tick = (isSo: boolean): ReactNode => isSo && <Check size={15} aria-label="Yes" />;
 
 export default function Reach(): ReactNode {
@@ -35,9 +25,9 @@ export default function Reach(): ReactNode {
   const [params, setParams] = useParams();
   const principal = params.principal ?? me.name;
   const path = withParams(`${OURS}/access/objects`, { principal: params.principal });
-  const query = usePages<Reached>(withParams(path, { max_results: 1000 }), "objects");
+  const query = usePages<WireReached>(withParams(path, { max_results: 1000 }), "objects");
   const onMetastore = useQuery(allowedActionsQuery(METASTORE));
-  const columns: TableColumn<Reached>[] = [
+  const columns: TableColumn<WireReached>[] = [
     {
       title: "Object",
       width: "32%",

@@ -1,9 +1,9 @@
 import { Button, SegmentedControl, Textarea } from "@mantine/core";
 import { type ReactNode, useState } from "react";
+import type { WireRequest } from "../../../lib/api/review/present-records.ts";
 import { Preview } from "../access/preview.tsx";
 import { OURS, send, withParams } from "../api/client.ts";
 import { usePages } from "../api/hooks.ts";
-import type { ObjectRef } from "../api/objects.ts";
 import { actionsColumn, DataTable, type TableColumn } from "../parts/data-table.tsx";
 import { Dialog, ExpirySelect } from "../parts/dialog.tsx";
 import { Pill, State, sentenceCase, spaced, Time } from "../parts/format.tsx";
@@ -13,32 +13,15 @@ import { Loaded, More } from "../parts/states.tsx";
 import { useSession } from "../session/session.ts";
 import { useParams } from "../shell/location.ts";
 
-interface AccessRequest {
-  readonly id: string;
-  readonly state: string;
-  readonly principal: string;
-  readonly principal_id: string;
-  readonly securable_type: ObjectRef["kind"];
-  readonly full_name: string;
-  readonly privileges: readonly string[];
-  readonly comment?: string;
-  readonly requested_by: string;
-  readonly created_at: number;
-  readonly can_approve: boolean;
-  readonly decided_by?: string;
-  readonly decision_comment?: string;
-  readonly expires_at?: number;
-}
-
 interface Answer {
   readonly verb: "approve" | "deny" | "cancel";
-  readonly request: AccessRequest;
+  readonly request: WireRequest;
 }
 
 const REQUESTS = `${OURS}/access-requests`;
 const labels = { approve: "Approve", deny: "Deny", cancel: "Withdraw" };
 
-const Wish = ({ request }: { request: AccessRequest }): ReactNode => (
+const Wish = ({ request }: { request: WireRequest }): ReactNode => (
   <>
     <p className="row">
       {request.privileges.map((one) => (
@@ -79,15 +62,15 @@ export default function Requests(): ReactNode {
   const me = useSession();
   const [{ state = "pending" }, setParams] = useParams();
   const [answer, setAnswer] = useState<Answer>();
-  const query = usePages<AccessRequest>(
+  const query = usePages<WireRequest>(
     withParams(REQUESTS, { state: state === "all" ? "" : state, max_results: 200 }),
     "requests",
   );
-  const verbsFor = (request: AccessRequest): Answer["verb"][] => {
+  const verbsFor = (request: WireRequest): Answer["verb"][] => {
     if (request.can_approve) return ["deny", "approve"];
     return request.state === "pending" && request.requested_by === me.name ? ["cancel"] : [];
   };
-  const columns: TableColumn<AccessRequest>[] = [
+  const columns: TableColumn<WireRequest>[] = [
     {
       title: "For",
       cell: (one) => (
