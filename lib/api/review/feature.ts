@@ -17,7 +17,7 @@ import { credentialColumns, receiptColumns, receiptLines, tracedColumns } from "
 
 const MAX_LOG_LINES = 200_000;
 
-/** Rows and values take far more memory than their bytes. The command reads a log of any size, and sends it in parts. */
+/** Rows and values take far more memory than their bytes. The command sends a large log in parts. */
 function boundedLog(text: string): string {
   const isLong = text.split(/\r\n?|\n/, MAX_LOG_LINES + 1).length > MAX_LOG_LINES;
   if (!isLong && !(/^\s*[{[]/.test(text) && hasTooManyValues(text))) return text;

@@ -71,11 +71,12 @@ export default async function search(scale: number) {
       );
     }
 
-    let indexingMs = 0;
+    let indexingMicroseconds = 0;
     async function index(work: () => Promise<unknown>) {
-      const started = performance.now();
+      const before = process.cpuUsage();
       await work();
-      indexingMs += performance.now() - started;
+      const { user, system } = process.cpuUsage(before);
+      indexingMicroseconds += user + system;
       world.store.calls.length = 0;
     }
     const schemaIds = await inParallel(range(schemas), 10, async (number) => {
@@ -134,7 +135,7 @@ export default async function search(scale: number) {
     return [
       ...figures,
       { name: "first search of a new instance", value: performance.now() - started, unit: "ms" },
-      { name: "indexing a new table", value: (1000 * indexingMs) / tables, unit: "µs" },
+      { name: "indexing a new table", value: indexingMicroseconds / tables, unit: "µs of CPU" },
     ];
   } finally {
     await world.close();
