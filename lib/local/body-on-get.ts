@@ -13,7 +13,7 @@ export const hasBodyOnGet = ({ method, url, headers }: IncomingMessage): boolean
 export async function withBodyInQuery(request: Request, incoming: IncomingMessage): Promise<Request> {
   const url = new URL(request.url);
   for (const [name, value] of Object.entries((await json(incoming).catch(() => undefined)) ?? {})) {
-    if (typeof value === "string" || typeof value === "number") url.searchParams.set(name, String(value));
+    if (["string", "number", "boolean"].includes(typeof value)) url.searchParams.set(name, String(value));
   }
   return new Request(url, { headers: request.headers });
 }

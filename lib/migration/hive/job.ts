@@ -7,9 +7,10 @@ import type { Scope } from "../../call/scope.ts";
 import type { Services } from "../../call/services.ts";
 import type { SignIn } from "../../identity/directory.ts";
 import type { Job, JobStep } from "../../jobs/job.ts";
-import { ServiceError } from "../../model/errors.ts";
+import { failedPrecondition, ServiceError } from "../../model/errors.ts";
 import { HIVE_CATALOG } from "../../model/hive.ts";
 import { shown } from "../../model/names.ts";
+import { commitInBatches } from "../../store/batches.ts";
 import { numberPart, prefixRange } from "../../store/keys.ts";
 import type { Partition } from "../../store/store.ts";
 import { TABLES_PER_CALL } from "./client.ts";
@@ -19,7 +20,7 @@ export const SYNC_JOB = "hive-sync";
 
 const TABLES_PER_STEP = 5 * TABLES_PER_CALL;
 /** As long as the job itself is kept. */
-const STATUS_SECONDS = 30 * 24 * 3600;
+const KEPT_SECONDS = 30 * 24 * 3600;
 const STATUSES = "s:";
 
 interface SyncInput {
@@ -54,9 +55,32 @@ export async function startSync(call: Call, plan: SyncPlan, after?: string): Pro
   return id;
 }
 
+/** The tables to sync, stored as one record for each step. */
+interface Worklist {
+  /** New for each listing, so that a first step that runs twice cannot change the list under the other. */
+  readonly id: string;
+  readonly total: number;
+}
+
+const namesKey = (list: Worklist, first: number): string => `n:${list.id}:${numberPart(first)}`;
+
+/** Hive lists a schema only whole, so it is asked once. */
+async function storeWorklist(call: Call, { id, input }: Job<SyncInput>): Promise<Worklist> {
+  const names = await namesToSync(call, input.plan, input.after);
+  const list = { id: randomUUID(), total: names.length };
+  const records = Array.from({ length: Math.ceil(names.length / TABLES_PER_STEP) }, (_, step) => {
+    const first = step * TABLES_PER_STEP;
+    const value = names.slice(first, first + TABLES_PER_STEP);
+    return { type: "put", key: namesKey(list, first), value, ttlSeconds: KEPT_SECONDS } as const;
+  });
+  await commitInBatches(call.services.store, partitionOf(id), records);
+  return list;
+}
+
 export const syncStep =
-  (services: Services): JobStep<SyncInput, string> =>
-  async ({ id, input, checkpoint = input.after, progress }) => {
+  (services: Services): JobStep<SyncInput, Worklist> =>
+  async (job) => {
+    const { id, input, checkpoint, progress } = job;
     const { plan } = input;
     const who = { ...input.who, groups: await services.identity.directory.groupsOf(input.who) };
     const origin = { requestId: randomUUID(), action: "continueHiveSync", clientId: who.clientId };
@@ -64,19 +88,21 @@ export const syncStep =
       call.trail.note({ job_id: id });
       await requireSource(call, plan.sourceId);
       call.require("createTable", await call.findById(plan.targetId, "schema"));
-      const left = await namesToSync(call, plan, checkpoint);
-      const names = left.slice(0, TABLES_PER_STEP);
+      const list = checkpoint ?? (await storeWorklist(call, job));
+      const before = progress?.done ?? 0;
+      const [stored] = await services.store.read<string[]>(partitionOf(id), [namesKey(list, before)]);
+      if (!stored && list.total > 0) throw failedPrecondition("The job's list of tables has expired. Sync again.");
+      const names = stored?.value ?? [];
       const statuses: TableStatus[] = [];
       while (statuses.length < names.length) {
         const some = names.slice(statuses.length, statuses.length + TABLES_PER_CALL);
         statuses.push(...(await syncTables(call, who, plan, some)));
       }
-      const before = progress?.done ?? 0;
       const key = STATUSES + numberPart(before);
-      await services.store.commit(partitionOf(id), [{ type: "put", key, value: statuses, ttlSeconds: STATUS_SECONDS }]);
-      const now = { done: before + names.length, total: before + left.length };
+      await services.store.commit(partitionOf(id), [{ type: "put", key, value: statuses, ttlSeconds: KEPT_SECONDS }]);
+      const now = { done: before + names.length, total: list.total };
       if (now.done === now.total) return { finished: true, progress: now };
-      return { finished: false, checkpoint: names.at(-1), progress: now };
+      return { finished: false, checkpoint: list, progress: now };
     });
   };
 

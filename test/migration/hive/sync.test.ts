@@ -230,7 +230,7 @@ test("a job checks its owner's rights at each step, and resumes where it stopped
   await admin.grant("schema/hive_metastore.large", ANA, "MANAGE");
   hive.calls.length = 0;
   const { state, tables } = await run();
-  expect([state, tables.length, hive.calls.length]).toEqual(["succeeded", 501, 2]);
+  expect([state, tables.length, hive.calls]).toEqual(["succeeded", 501, ["get_table_objects_by_name_req"]]);
   expect(tables.at(-1)).toMatchObject({ source_name: "z", status_code: "SUCCESS" });
   expect((await target("z")).owner).toBe(ANA);
 });
