@@ -62,15 +62,18 @@ export default async function cosmos() {
 
   async function measure(name: string, trips: number, send: (index: number) => Promise<unknown>) {
     await settle();
-    const before = { ...double.charged };
+    const [before, cpu] = [{ ...double.charged }, process.cpuUsage()];
     const p50 = await medianAt(PER_SECOND, SECONDS, send);
+    const { user, system } = process.cpuUsage(cpu);
+    const target = `${trips} × the round trip`;
     await settle();
     const each = (units: keyof typeof before) => (double.charged[units] - before[units]) / (PER_SECOND * SECONDS);
     return [
-      { name: `${name}, p50 alone`, value: await medianAt(20, 1, send), unit: "ms", target: `${trips} round trips` },
-      { name: `${name}, p50 at ${PER_SECOND} a second`, value: p50, unit: "ms", target: `${trips} round trips` },
+      { name: `${name}, p50 alone`, value: await medianAt(20, 1, send), unit: "ms", target },
+      { name: `${name}, p50 at ${PER_SECOND} a second`, value: p50, unit: "ms", target },
       { name: `${name}, its decision`, value: each("requestUnits") - each("audit"), unit: "RU", target: "under 1" },
       { name: `${name}, its audit and indexing`, value: each("audit"), unit: "RU", target: "under 5" },
+      { name: `${name}, share of a core, with the double's`, value: (user + system) / SECONDS / 1e4, unit: "%" },
     ];
   }
 
@@ -90,7 +93,7 @@ export default async function cosmos() {
       medianAt(PER_SECOND, SECONDS, get),
     ]);
     const name = `Grant, p50 beside ${PER_SECOND} gets a second`;
-    return [...figures, { name, value: granted, unit: "ms", target: "3 round trips" }];
+    return [...figures, { name, value: granted, unit: "ms", target: "3 × the round trip" }];
   } finally {
     await world.close();
     await Promise.all([timerStore.close(), double.close()]);

@@ -8,8 +8,8 @@ export default async function hiveSync(scale: number) {
   const hive = await startHiveDouble();
   const world = await startWorld({ environment: { LAKEWARDEN_HIVE_METASTORE: hive.address } });
 
-  async function secondsToSync(expected: string) {
-    const started = performance.now();
+  async function sync(expected: string) {
+    const [started, cpu] = [performance.now(), process.cpuUsage()];
     const { id } = await world.admin.post("@/hive-syncs", { source: "hive_metastore.old", target: "prod.sales" });
     const { jobs, clock } = world.services;
     // Jobs take turns, and those that follow up on the new tables are no part of the sync.
@@ -18,7 +18,8 @@ export default async function hiveSync(scale: number) {
     const { tables } = await world.admin.get(`@/hive-syncs/${id}`);
     const done = tables.filter(({ description }) => description === expected).length;
     if (done !== count) throw new Error(`${done} of ${count} tables ended as '${expected}'`);
-    return (performance.now() - started) / 1000;
+    const { user, system } = process.cpuUsage(cpu);
+    return { seconds: (performance.now() - started) / 1000, cpuEach: (user + system) / 1000 / count };
   }
 
   try {
@@ -32,17 +33,21 @@ export default async function hiveSync(scale: number) {
       if (isPartitioned) hive.partitions.set(`old.t${index}`, Object.fromEntries([...Array(30).keys()].map(folderOf)));
       if (isDelta) await createTable(world.folder(lakeUrl(`hive/old/t${index}`)), plan, { now: world.clock });
     }
-    const first = await secondsToSync("Created.");
+    const first = await sync("Created.");
     const calls = hive.calls.length;
+    const again = await sync("Already up to date.");
     return [
       {
         name: `sync ${count} Hive tables, a tenth Delta and a tenth partitioned`,
-        value: first,
+        value: first.seconds,
         unit: "s",
         target: "< 60",
       },
+      { name: "CPU for each table, with the stand-ins'", value: first.cpuEach, unit: "ms", target: "flat" },
       { name: "Thrift calls for that", value: calls, unit: "calls" },
-      { name: "sync them again, unchanged", value: await secondsToSync("Already up to date."), unit: "s" },
+      { name: "sync them again, unchanged", value: again.seconds, unit: "s" },
+      { name: "CPU for each unchanged table", value: again.cpuEach, unit: "ms", target: "flat" },
+      { name: "Peak memory, with the stand-ins'", value: process.resourceUsage().maxRSS / 1000, unit: "MB" },
     ];
   } finally {
     await Promise.all([world.close(), hive.close()]);
