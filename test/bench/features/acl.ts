@@ -1,10 +1,12 @@
-// Scanning a location's ACLs through the built command, whose process also serves the local lake.
+// A location's move from ACLs to grants through the built command, whose process also serves the local lake.
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { openLocalDirectory } from "../../../lib/local/directory/local-directory.ts";
 import { changeAcl, parseAcl } from "../../../lib/local/lake/posix-acl.ts";
 import { Tree } from "../../../lib/local/lake/tree.ts";
@@ -14,8 +16,18 @@ import { freePorts, startProcess } from "../server-process.ts";
 import { clientAt } from "../target.ts";
 
 const ADMIN = "root@example.com";
+const COMMAND = new URL("../../../dist/lakewarden.js", import.meta.url).pathname;
 const PATHS_PER_TABLE = 200;
 const teams = range(20).map((at) => `team${at}`);
+
+const schemaString = JSON.stringify({
+  type: "struct",
+  fields: [{ name: "id", type: "long", nullable: true, metadata: {} }],
+});
+const firstCommit = [
+  { protocol: { minReaderVersion: 1, minWriterVersion: 2 } },
+  { metaData: { id: "t", format: { provider: "parquet" }, schemaString, partitionColumns: [], configuration: {} } },
+].map((action) => JSON.stringify(action));
 
 /** Delta tables in ten top folders. Every path names two groups. */
 async function fill(data: string, container: string, tables: number, idOf: (name: string) => string) {
@@ -23,9 +35,9 @@ async function fill(data: string, container: string, tables: number, idOf: (name
   for (const table of range(tables)) {
     const folder = tree.fileOf(`${container}/area${table % 10}/table${table}`);
     mkdirSync(join(folder, "_delta_log"), { recursive: true });
-    writeFileSync(join(folder, "_delta_log/0.json"), "{}");
-    for (const at of range(PATHS_PER_TABLE - 3))
-      linkSync(join(folder, "_delta_log/0.json"), join(folder, `${at}.parquet`));
+    const commit = join(folder, `_delta_log/${"0".repeat(20)}.json`);
+    writeFileSync(commit, firstCommit.join("\n"));
+    for (const at of range(PATHS_PER_TABLE - 3)) linkSync(commit, join(folder, `${at}.parquet`));
   }
   tree.exclusively(() => {
     for (const node of [tree.get(container), ...tree.walk(container, true)]) {
@@ -52,16 +64,27 @@ async function measure(paths: number) {
   await fill(data, "old", tables, directory.idOf);
 
   const port = await freePorts();
-  const admin = clientAt(`http://127.0.0.1:${port}`, directory.issueToken(ADMIN));
-  const command = [
-    new URL("../../../dist/lakewarden.js", import.meta.url).pathname,
-    "serve",
-    "--data",
-    data,
-    "--port",
-    `${port}`,
-  ];
-  const server = await startProcess(process.execPath, command, () => admin.fetch("~/catalogs"));
+  const [url, token] = [`http://127.0.0.1:${port}`, directory.issueToken(ADMIN)];
+  const admin = clientAt(url, token);
+  const serve = [COMMAND, "serve", "--data", data, "--port", `${port}`];
+  const server = await startProcess(process.execPath, serve, () => admin.fetch("~/catalogs"));
+  const figures = [];
+  // The lake maps a database of every path's ACL, which would pass for the service's memory in the resident peak.
+  let megabytes = 0;
+  const watching = setInterval(() => {
+    megabytes = Math.max(megabytes, server.privateMegabytes());
+  }, 50);
+
+  async function timed(name: string, work: () => Promise<void>) {
+    const [started, cpu] = [performance.now(), server.cpuSeconds()];
+    await work();
+    figures.push(
+      { name, value: (performance.now() - started) / 1000, unit: "s" },
+      { name: `${name}, CPU`, value: server.cpuSeconds() - cpu, unit: "s", target: "in step with the size" },
+      { name: `${name}, private memory so far`, value: megabytes, unit: "MB", target: "flat" },
+    );
+  }
+
   try {
     await admin.post("~/storage-credentials", {
       name: "old",
@@ -73,30 +96,28 @@ async function measure(paths: number) {
       credential_name: "old",
       skip_validation: true,
     });
-    const started = performance.now();
-    let job = await admin.post("@/external-locations/old/acl-scan");
-    while (job.state !== "succeeded") {
-      assert.equal(job.error, undefined);
-      await sleep(100);
-      job = await admin.get(`@/jobs/${job.id}`);
-    }
-    const scanned = performance.now();
-    assert.equal(job.result.files, tables * (PATHS_PER_TABLE - 2));
-    const megabytes = server.peakMegabytes();
-    const plan = await admin.post("@/external-locations/old/acl-plan");
-    assert.deepEqual([plan.assets.length, plan.grants > 2 * tables, plan.changes], [tables, true, []]);
-    const size = paths.toLocaleString("en");
-    return [
-      {
-        name: `ACL scan of ${size} paths`,
-        value: (1000 * job.progress.done) / (scanned - started),
-        unit: "a second",
-        target: "at least 2,000",
-      },
-      { name: `Peak memory after scanning ${size} paths`, value: megabytes, unit: "MB", target: "flat" },
-      { name: `Plan for ${tables} tables and 1,000 users`, value: performance.now() - scanned, unit: "ms" },
-    ];
+    await timed(`Scan ${paths.toLocaleString("en")} paths`, async () => {
+      let job = await admin.post("@/external-locations/old/acl-scan");
+      while (job.state !== "succeeded") {
+        assert.equal(job.error, undefined);
+        await sleep(100);
+        job = await admin.get(`@/jobs/${job.id}`);
+      }
+      assert.equal(job.result.files, tables * (PATHS_PER_TABLE - 2));
+    });
+    const script = join(data, "plan.sql");
+    await timed(`Plan ${tables} tables for 1,000 users`, async () => {
+      const plan = await admin.post("@/external-locations/old/acl-plan");
+      assert.deepEqual([plan.assets.length, plan.grants > 2 * tables, plan.changes], [tables, true, []]);
+      writeFileSync(script, plan.sql);
+    });
+    await timed(`Apply the plan of ${tables} tables`, async () => {
+      await promisify(execFile)(process.execPath, [COMMAND, "acl", "apply", script, "--url", url, "--token", token]);
+      await admin.get(`~/tables/old.area${(tables - 1) % 10}.table${tables - 1}`);
+    });
+    return figures;
   } finally {
+    clearInterval(watching);
     await server.stop();
     await rm(data, { recursive: true });
   }
