@@ -3,10 +3,11 @@ import { requireFiles } from "../broker/credentials.ts";
 import type { Call } from "../call/call.ts";
 import type { Job } from "../jobs/job.ts";
 import { MINUTE, SECOND } from "../model/clock.ts";
-import { failedPrecondition, ServiceError } from "../model/errors.ts";
+import { failedPrecondition, invalid, ServiceError } from "../model/errors.ts";
 import { isKind } from "../model/securable.ts";
 import { openCursor, sealCursor } from "../store/cursor.ts";
 import { prefixRange } from "../store/keys.ts";
+import type { Partition } from "../store/store.ts";
 import {
   CHANGES_PREFIX,
   changesKey,
@@ -29,6 +30,7 @@ export interface Paging {
 }
 
 const RECORDS_PER_SCAN = 200;
+const RECORDS_PER_TAIL_SCAN = 50;
 const SCANS_PER_PAGE = 50;
 const RECONCILIATIONS_PER_MINUTE = 10;
 
@@ -61,11 +63,32 @@ function positionOf(call: Call, listing: string, cursor: string): number[] {
   throw failedPrecondition("The metastore has been restored since this cursor was issued. Start again without one.");
 }
 
-export async function readChanges(call: Call, target: Tracked, { limit, cursor }: Paging): Promise<ChangePage> {
+/** The position just before the newest `count` changes. */
+async function tailOf({ services }: Call, partition: Partition, count: number): Promise<number[]> {
+  for (let [range, left] = [prefixRange(CHANGES_PREFIX), count]; ; ) {
+    const scan = { ...range, limit: RECORDS_PER_TAIL_SCAN, reverse: true };
+    const records = await services.store.scan<FileChange[]>(partition, scan);
+    for (const { key, value } of records) {
+      if (value.length >= left) return [Number(key.slice(CHANGES_PREFIX.length)), value.length - left];
+      [range, left] = [{ ...range, to: key }, left - value.length];
+    }
+    if (records.length < scan.limit) return [];
+  }
+}
+
+/** Without a cursor, a volume's feed starts `tail` changes before its end. A location's would count hidden ones. */
+export async function readChanges(
+  call: Call,
+  target: Tracked,
+  { limit, cursor, tail }: Paging & { tail?: number },
+): Promise<ChangePage> {
   const partition = partitionOf(rootFor(target));
   const listing = `changes ${partition.name}`;
-  let [version = 0, offset = 0] = cursor ? positionOf(call, listing, cursor) : [];
   const epoch = epochOf(call);
+  if (tail !== undefined && !isKind(target, "volume"))
+    throw invalid("Only a volume's feed takes 'tail'. Leave it out.");
+  const start = cursor || tail === undefined ? [] : await tailOf(call, partition, tail);
+  let [version = 0, offset = 0] = cursor ? positionOf(call, listing, cursor) : start;
   if (!cursor && isKind(target, "external_location")) await follow(call.services, target);
   const areVisible = visibilityIn(call, target);
   const changes: FileChange[] = [];

@@ -25,7 +25,11 @@ const routesFor = (kind: TrackedKind, collection: string, noun: string): Route[]
     path: `${OURS}/${collection}/:name/changes`,
     action: `list${noun}Changes`,
     metadataRead: true,
-    query: z.object({ cursor: z.string().optional(), max_results }),
+    query: z.object({
+      cursor: z.string().optional(),
+      tail: wholeNumber.pipe(z.number().max(limits.pageSize)).optional(),
+      max_results,
+    }),
     async handle(call, { params, query }) {
       const target = await requireReadable(call, kind, params.name);
       const { changes, cursor, hasMore } = await readChanges(call, target, { ...query, limit: query.max_results });

@@ -27,3 +27,20 @@ test("after a restore, a feed refuses an earlier cursor, which would skip change
   expect(again.lines).toEqual(["created after.csv"]);
   expect((await readFeed(world.admin, route, again.cursor)).lines).toEqual([]);
 });
+
+test("a volume's feed can start near its end", async () => {
+  const world = await startWorld();
+  onTestFinished(() => world.close());
+  const { route, folder } = await createVolume(world, "docs");
+  for (const names of ["ab", "cde"]) {
+    for (const name of names) await folder.write(name, bytes("x"));
+    await deliverEvents(world);
+  }
+  const { changes } = await readFeed(world.admin, route);
+  for (const tail of [0, 2, 4, 9]) {
+    const page = await world.admin.get(`${route}/changes?tail=${tail}`);
+    expect(page.changes).toEqual(changes.slice(Math.max(0, 5 - tail)));
+    expect((await readFeed(world.admin, route, page.cursor)).changes).toEqual([]);
+  }
+  await expect(world.admin.get("@/external-locations/lake/changes?tail=1")).rejects.toThrow("Only a volume");
+});
