@@ -6,6 +6,8 @@ import { savedConnection } from "./sign-in.ts";
 
 const LOCAL_URL = "http://127.0.0.1:8080";
 const RETRIES = 5;
+/** The other side closed a connection that was kept open, which says nothing of the service. */
+const DROPPED = ["ECONNRESET", "UND_ERR_SOCKET"];
 
 export interface ConnectionOptions {
   readonly url?: string;
@@ -41,7 +43,7 @@ export class ApiClient {
     this.#token = token;
   }
 
-  /** A successful response. Throttled requests are retried, unless their body was a stream. */
+  /** A successful response. Throttled requests are retried, and so is a GET whose connection was dropped. */
   async fetch(
     path: string,
     query: Query = {},
@@ -52,16 +54,17 @@ export class ApiClient {
       if (value !== undefined) url.searchParams.set(name, String(value));
     const headers = { authorization: `Bearer ${this.#token}`, "user-agent": "lakewarden-cli", ...init.headers };
     for (let attempt = 0; ; attempt++) {
-      const response = await fetch(url, { ...init, headers }).catch((error: Error) => {
-        throw new Error(
-          `${this.url} cannot be reached (${Object(error.cause).code ?? error.message}). Check --url, or start \`lakewarden serve\`.`,
-        );
-      });
+      const response = await fetch(url, { ...init, headers }).catch((error: Error) => error);
+      if (response instanceof Error) {
+        const cause = Object(response.cause).code ?? response.message;
+        if (DROPPED.includes(cause) && !init.method && attempt < RETRIES) continue;
+        throw new Error(`${this.url} cannot be reached (${cause}). Check --url, or start \`lakewarden serve\`.`);
+      }
       if (response.ok) return response;
       const { message = `${this.url} answered ${response.status}.` } = Object(
         await response.json().catch(() => undefined),
       );
-      const canRetry = [429, 503].includes(response.status) && attempt < RETRIES && !init.duplex;
+      const canRetry = [429, 503].includes(response.status) && attempt < RETRIES;
       if (!canRetry) throw new ApiError(response.status, message);
       await sleep((Number(response.headers.get("retry-after")) || 1) * SECOND);
     }
