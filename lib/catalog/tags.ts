@@ -29,7 +29,7 @@ export const ownTags = (target: Resolved, column?: string): Tag[] =>
   target.object.tags?.filter((tag) => isOn(tag, column)) ?? [];
 
 /** The object's tags as they would be after the edit. */
-export async function editedTags(
+async function editedTags(
   scope: Scope,
   target: Resolved,
   column: string | undefined,

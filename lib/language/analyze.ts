@@ -32,8 +32,7 @@ function resultOf(query: Query, scope: Scope): Columns {
 }
 
 function columnsOf({ name }: Target, { run }: Scope): readonly NamedType[] | undefined {
-  const found = run.environment.table({ kind: "table", name });
-  return found && "columns" in found ? found.columns : undefined;
+  return run.environment.table({ kind: "table", name })?.columns;
 }
 
 function inserted(insert: Insert, scope: Scope): Columns {

@@ -33,7 +33,7 @@ export function quoteString(text: string): string {
   return `'${escaped}'`;
 }
 
-export const printName = (parts: readonly string[]): string => parts.map(quoteName).join(".");
+const printName = (parts: readonly string[]): string => parts.map(quoteName).join(".");
 
 const printType = (type: DataType): string => withoutVariables(typeText(type));
 const names = (list: readonly string[]): string => list.map(quoteName).join(", ");
@@ -105,7 +105,7 @@ const printLike = (like: Like): string =>
     like.escape !== undefined && `ESCAPE ${quoteString(like.escape)}`,
   );
 
-export const jsonPathText = (steps: readonly (string | number)[]): string =>
+const jsonPathText = (steps: readonly (string | number)[]): string =>
   `$${steps.map((step) => (typeof step === "number" ? `[${step}]` : `['${step}']`)).join("")}`;
 
 export function printExpression(node: Expression): string {

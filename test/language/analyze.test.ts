@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { analyze } from "../../lib/language/analyze.ts";
-import { parseDataStatement, parseQuery } from "../../lib/language/parse.ts";
+import { parseDataStatement } from "../../lib/language/parse.ts";
 import { printExpression } from "../../lib/language/print.ts";
 import { parseTypeText } from "../../lib/model/data-type.ts";
 
@@ -9,10 +9,8 @@ const schemas = {
   u: "a int, c string",
   w: "p int, q string",
 };
-const views = { v: "select * from t" };
 const environment = {
   table({ name: [id] }) {
-    if (views[id]) return { query: parseQuery(views[id]) };
     return schemas[id] && { id, columns: parseTypeText(`struct<${schemas[id]}>`).fields };
   },
 };
@@ -45,14 +43,14 @@ test.each([
   ["insert overwrite w partition (p = 1) select c from u", "p= q=u.c"],
   ["insert into w by name select c q, a p from u", "p=u.a q=u.c"],
   ["insert into w select * from nowhere", "p=? q=?"],
-  ["create table n using delta as select b from v", "b=t.b"],
+  ["create table n using delta as select b from (select * from t) v", "b=t.b"],
   ["update w x set x.q = q || (select max(c) from u)", "q=u.c,w.q"],
   ["merge into u using (select a, b c from t) s on u.a = s.a when matched then update set *", "a=t.a c=t.b"],
   ["merge into u using t on u.a = t.a when not matched then insert (a, c) values (a, b)", "a=t.a c=t.b"],
 ])("lineage of %s", (sql, expected) => expect(lineage(sql)).toBe(expected));
 
 test.each([
-  ["select b from v where a > 1", "t(a,b)"],
+  ["select b from (select * from t) v where a > 1", "t(a,b)"],
   ["with c as (select * from t) select count(*) from c, c d where d.b = ''", "t(b)"],
   ["select a from (select distinct a, b from t)", "t(a,b)"],
   ["select a from (select a, b from t union all select * from u)", "t(a) u(a)"],
@@ -67,7 +65,7 @@ test.each([
 
 test.each([
   ["select 1 from t, u where t.a = 1 and c > 'x' and t.a = u.a and rand() < t.a", "t:(a = 1) u:(c > 'x')"],
-  ["select 1 from (select a k from v) where k in (1, 2)", "t:(a IN (1, 2))"],
+  ["select 1 from (select a k from (select * from t) v) where k in (1, 2)", "t:(a IN (1, 2))"],
   ["select 1 from t left join u on b = 'x' and c = 'y'", "u:(c = 'y')"],
   ["select 1 from t left join u on true where c is null and coalesce(c, '') = '' and u.a = 1", "u:(a = 1)"],
   ["select 1 from t full join u on b = 'x' and c = 'y'", ""],

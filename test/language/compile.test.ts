@@ -151,6 +151,4 @@ test("folding never changes what a filter answers", async () => {
 test("what doubles at each step is stopped", () => {
   const doubling = Array.from({ length: 60 }, (_, step) => `a${step} + a${step} AS a${step + 1}`);
   expect(() => compileQuery(parseQuery(`SELECT 1 AS a0, ${doubling}`), engine.environment)).toThrow("too large");
-  const circular = { table: () => ({ query: parseQuery("SELECT * FROM v") }) };
-  expect(() => compileQuery(parseQuery("TABLE v"), circular)).toThrow("refer to themselves");
 });

@@ -124,7 +124,7 @@ async function editsIn(body: Fields, mask: string | undefined): Promise<Partial<
 const functionName = async ({ reader }: Scope, id: string): Promise<string> =>
   (await findById(reader, id))?.fullName ?? id;
 
-export async function presentPolicy(scope: Scope, { policy, on }: PlacedPolicy) {
+async function presentPolicy(scope: Scope, { policy, on }: PlacedPolicy) {
   const { effect } = policy;
   const options =
     effect.type === "deny"

@@ -26,7 +26,7 @@ interface Entity {
   readonly entity_name: string;
 }
 
-export function tagTargetOf({ entity_type, entity_name: name }: Entity): TagTarget {
+function tagTargetOf({ entity_type, entity_name: name }: Entity): TagTarget {
   const type = entity_type.toLowerCase().replace(/s$/, "");
   const kind = taggable.find((one) => one === type);
   if (kind) return { kind, name };

@@ -4,17 +4,17 @@ import { isMembershipCall, isUserCall } from "../fold.ts";
 import { type Accumulate, aggregates, sortClause, windowFunctions } from "../functions/aggregates.ts";
 import { higherOrderFunctions } from "../functions/higher-order.ts";
 import { scalarFunctions } from "../functions/index.ts";
-import { byName, implicitCast } from "../functions/signature.ts";
+import { byName } from "../functions/signature.ts";
 import { builtinNameOf, literal, stringLiteral } from "../nodes.ts";
 import { bothColumnAndFunction, sqlError, unsupported } from "../sql-errors.ts";
 import { asDuration } from "../values/arithmetic.ts";
 import { asCondition, castTo, constantOf } from "../values/casts.ts";
 import { requireComparable } from "../values/comparisons.ts";
-import { isVolatile, MEMBERSHIP_FUNCTION, packStruct, type Typed, typed } from "../values/duckdb.ts";
-import { isDatetime, isInterval, isNumeric, mismatch, structOf, valueType } from "../values/types.ts";
+import { MEMBERSHIP_FUNCTION, packStruct, type Typed, typed } from "../values/duckdb.ts";
+import { isDatetime, isInterval, isNumeric, mismatch, structOf } from "../values/types.ts";
 import { expandStar } from "./columns.ts";
-import type { Session, SqlFunction } from "./environment.ts";
-import { type Compiled, compileValue, type Operands } from "./expressions.ts";
+import type { Session } from "./environment.ts";
+import type { Compiled, Operands } from "./expressions.ts";
 import { generators } from "./generators.ts";
 import { derivedFrom } from "./origin.ts";
 import { findField, needed, type Scope, type Step, type Value } from "./scope.ts";
@@ -195,43 +195,13 @@ function compileStruct(name: string, args: readonly Expression[], operands: Oper
   };
 }
 
-/** The body sees its parameters as the outermost columns, so a table inside it has the first claim on a name. */
-function compileSqlFunction(node: Call, { parameters, returns, body }: SqlFunction, operands: Operands): Compiled {
-  const { run } = operands.scope;
-  const name = node.name.join(".");
-  const wrongCount = (): Error =>
-    sqlError("WRONG_NUM_ARGS", `${name} takes ${parameters.length} arguments, not ${node.args.length}.`);
-  if (node.args.length > parameters.length) throw wrongCount();
-  const fields = parameters.map((parameter, index) => {
-    const given = node.args[index];
-    const value = given
-      ? operands.of(given)
-      : run.expand(() => parameter.default && compileValue(parameter.default, run.root));
-    if (!value) throw wrongCount();
-    const type = valueType(parameter.type);
-    const converted = run.tolerant ? { sql: "NULL", type } : implicitCast(value, type);
-    if (!converted) throw mismatch(`The parameter ${parameter.name} of ${name}`, [value.type]);
-    if (isVolatile(value.sql)) throw unsupported(`A random argument to ${name}`, "Compute it in a subquery.");
-    const slot = { ...converted, origin: value.origin, reads: value.reads, live: false };
-    return { name: parameter.name, qualifier: node.name.slice(-1), slot };
-  });
-  const result = run.expand(() => compileValue(body, { ...run.root, fields }));
-  const { sql, type } =
-    returns && run.tolerant ? { sql: "NULL", type: valueType(returns) } : castTo(result, returns ?? result.type);
-  return { sql, type, origin: result.origin };
-}
-
 export function compileCall(node: Call, operands: Operands): Compiled {
   const { scope } = operands;
   const name = builtinNameOf(node) ?? "";
   if (node.bare && findField(scope.fields, node.name)) throw bothColumnAndFunction(name);
   if (aggregates.has(name) || windowFunctions.has(name)) return compileAggregate(node, name, operands);
-  if (!isBuiltinCall(node)) {
-    const definition = scope.run.environment.sqlFunction?.(node.name);
-    if (!definition)
-      throw unsupported(`The function ${node.name.join(".")}`, "Check its name, or run the query on Spark.");
-    if (!hasAggregateSyntax(node)) return compileSqlFunction(node, definition, operands);
-  }
+  if (!isBuiltinCall(node))
+    throw unsupported(`The function ${node.name.join(".")}`, "Check its name, or run the query on Spark.");
   if (hasAggregateSyntax(node))
     throw sqlError("INVALID_SQL_SYNTAX", `${node.name.join(".")} is not an aggregate or window function.`);
   if (generators.has(name))

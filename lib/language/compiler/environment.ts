@@ -1,5 +1,5 @@
 import type { DataType } from "../../model/data-type.ts";
-import type { Expression, Query, TableReference } from "../ast.ts";
+import type { TableReference } from "../ast.ts";
 
 export interface NamedType {
   readonly name: string;
@@ -14,24 +14,9 @@ export interface StoredTable {
   readonly relation?: string;
 }
 
-/** A view to be expanded in place. Its query sees none of the CTEs around the reference. */
-export interface ExpandedView {
-  readonly query: Query;
-  /** The view's own names for the query's columns, by position. */
-  readonly columnNames?: readonly string[];
-}
-
-export interface SqlFunction {
-  readonly parameters: readonly (NamedType & { readonly default?: Expression })[];
-  readonly returns?: DataType;
-  readonly body: Expression;
-}
-
-/** Everything that a statement can name. Names inside a view or function arrive as they stand in its tree. */
+/** Everything that a statement can name. Its views and functions are written out before it gets here. */
 export interface Environment {
-  table(reference: TableReference): StoredTable | ExpandedView | undefined;
-  /** Asked only for names that are not built in. */
-  sqlFunction?(name: readonly string[]): SqlFunction | undefined;
+  table(reference: TableReference): StoredTable | undefined;
   readonly session?: Session;
 }
 

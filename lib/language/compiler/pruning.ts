@@ -5,7 +5,7 @@ import { builtinNameOf, column } from "../nodes.ts";
 import { rewrite, walk } from "../walk.ts";
 import { type Field, findColumn, type Scan, type Scope } from "./scope.ts";
 
-export const conjunctsOf = (condition: Expression): Expression[] =>
+const conjunctsOf = (condition: Expression): Expression[] =>
   condition.kind === "logical" && condition.operator === "and" ? condition.operands.flatMap(conjunctsOf) : [condition];
 
 /** Whether a condition cannot be true when all of its columns are NULL. */

@@ -61,7 +61,7 @@ function aliased(rows: Rows, alias: TableAlias | undefined, run: Run, name: read
   return { ...rows, open, fields: fields.map((field) => ({ ...field, qualifier })) };
 }
 
-export function scanOf(reference: TableReference, table: StoredTable, run: Run): Rows {
+function scanOf(reference: TableReference, table: StoredTable, run: Run): Rows {
   const slots = table.columns.map(({ name, type }) => {
     const origin = { sources: [{ table: table.id, column: name, fields: [] }], unresolved: false, verbatim: true };
     return run.slot({ type: valueType(type), origin, reads: [] });
@@ -104,8 +104,7 @@ function compileTable(node: TableReference, { run, ctes }: Scope): Rows {
   if (!found && run.tolerant) return unknownRows;
   if (!found)
     throw new ServiceError("NOT_FOUND", `There is no table or view ${node.name.join(".")}.`, { subject: "TABLE" });
-  if (!("query" in found)) return scanOf(node, found, run);
-  return run.expand(() => renamed(compileRows(found.query, run.root), found.columnNames ?? [], run));
+  return scanOf(node, found, run);
 }
 
 const padded = (fields: readonly Field[]): Field[] =>

@@ -72,7 +72,6 @@ export interface Scope {
 }
 
 const maxWork = 500_000;
-const maxExpansionDepth = 32;
 
 /** The state of one analysis. */
 export class Run {
@@ -85,7 +84,6 @@ export class Run {
   /** How each column that was resolved reads in a generated name. */
   readonly spellings = new Map<Column, string>();
   private work = 0;
-  private depth = 0;
 
   constructor(environment: Environment, tolerant: boolean) {
     this.environment = environment;
@@ -104,21 +102,6 @@ export class Run {
 
   slot({ type, origin, reads }: Omit<Value, "sql">): Slot {
     return { sql: this.name(), type, origin, reads, live: false };
-  }
-
-  expand<Result>(inside: () => Result): Result {
-    if (this.depth >= maxExpansionDepth) {
-      throw sqlError(
-        "LIMIT_EXCEEDED",
-        `Views and functions refer to themselves, or nest more than ${maxExpansionDepth} deep.`,
-      );
-    }
-    this.depth++;
-    try {
-      return inside();
-    } finally {
-      this.depth--;
-    }
   }
 }
 

@@ -115,7 +115,7 @@ const sequence: ScalarFunction = ([first, last, step, extra]) => {
   return typed(fill(sql, [...values.slice(0, 2), stride]), arrayOf(type));
 };
 
-export const mapFromArrays = (keys: Typed, values: Typed): Typed =>
+const mapFromArrays = (keys: Typed, values: Typed): Typed =>
   typed(`map(${keys.sql}, ${values.sql})`, mapOf(elementTypeOf(keys), elementTypeOf(values)));
 
 const entriesType = ({ keyType, valueType }: MapType): DataType =>

@@ -49,8 +49,8 @@ function sqlFunction([name]) {
   };
 }
 
-/** The query as a trusted Spark would be sent it: functions substituted, filters folded, and printed. */
-export function printed(sql) {
+/** The catalog's functions are written out, as the service does for both engines. */
+function written(sql) {
   const inline = (node) => {
     const definition = node.kind === "call" && sqlFunction(node.name);
     if (!definition || definition.parameters.length !== node.args.length) return node;
@@ -60,9 +60,14 @@ export function printed(sql) {
     }));
     return cast(substituteParameters(definition.body, node.name[0], bindings), definition.returns);
   };
+  return rewrite(parseQuery(sql), inline);
+}
+
+/** The query as a trusted Spark would be sent it: functions substituted, filters folded, and printed. */
+export function printed(sql) {
   const fold = (node) =>
     node.kind === "select" && node.where ? { ...node, where: foldForCaller(node.where, session) } : node;
-  return printQuery(rewrite(rewrite(parseQuery(sql), inline), fold));
+  return printQuery(rewrite(written(sql), fold));
 }
 
 /** Which of the many ways a query is wrong before it runs is not compared, nor which kind of overflow. */
@@ -108,7 +113,7 @@ export async function openEngine() {
   const arms = Object.entries(setup.groups).map(([name, isMember]) => `WHEN '${name}' THEN ${isMember}`);
   await connection.run(`CREATE MACRO ${MEMBERSHIP_FUNCTION}(name) AS CASE name ${arms.join(" ")} END`);
   const tables = new Map();
-  const environment = { table: ({ name }) => tables.get(name.join(".")), sqlFunction, session };
+  const environment = { table: ({ name }) => tables.get(name.join(".")), session };
   for (const [id, definition] of Object.entries(setup.tables)) {
     const { sql, columns } = compileQuery(parseQuery(definition), environment);
     await connection.run(`CREATE TABLE "${id}" AS ${sql}`);
@@ -119,7 +124,7 @@ export async function openEngine() {
 
   async function answer(text) {
     try {
-      const { sql, columns } = compileQuery(parseQuery(text), environment);
+      const { sql, columns } = compileQuery(written(text), environment);
       const types = columns.map(({ type }) => type);
       return {
         names: columns.map(({ name }) => name),

@@ -8,7 +8,6 @@ id FROM emp WHERE any_above(id)
 hide_ssn(ssn), hide_ssn(id), hide_ssn(NULL) FROM emp
 banded(salary, 1000), banded(id, '4') FROM emp
 banded(salary, 0) FROM emp
-hide_ssn(ssn, 1) FROM emp
 hide_ssn(max(ssn)), region_filter(country) FROM emp GROUP BY country
 id FROM emp WHERE IF(is_member('eu') OR is_member('admins'), TRUE, country != 'Europe')
 id FROM emp WHERE is_member('admins') OR (is_member('eu') AND country = 'Europe') OR (is_member('us') AND country = 'US')
