@@ -12,7 +12,7 @@ import type { NamedPrincipal, Policy, PolicyArgument, PolicyEffect } from "../mo
 import { chainOf, type Resolved, titleOf } from "../model/securable.ts";
 import { save } from "./save.ts";
 import { checkFit, policyUseIn, refuseProtectedLookups } from "./table-policies.ts";
-import { keysIn, parseCondition } from "./tag-conditions.ts";
+import { parseCondition, testsIn } from "./tag-conditions.ts";
 
 const MAX_MATCH_COLUMNS = 3;
 
@@ -97,14 +97,22 @@ async function governedTagIds(
   { reader, metastore }: Scope,
   { when, matchColumns }: Pick<Policy, "when" | "matchColumns">,
 ): Promise<string[]> {
-  const keys = new Set([...(when ? [when] : []), ...matchColumns].flatMap(({ condition }) => keysIn(condition)));
+  const tests = [...(when ? [when] : []), ...matchColumns].flatMap(({ condition }) => testsIn(condition));
   return Promise.all(
-    [...keys].map(async (key) => {
+    [...new Set(tests.map(({ key }) => key))].map(async (key) => {
       const tag = await findChild(reader, metastore, "governed_tag", key);
       if (!tag)
         throw invalid(
           `${shown(key)} is not a governed tag. Create it with CREATE GOVERNED TAG; keys are case-sensitive.`,
         );
+      // A misspelt value would match nothing, and so protect nothing.
+      const { values } = tag.object.spec;
+      const stray = tests.find((test) => test.key === key && test.value !== undefined && !values.includes(test.value));
+      if (stray && values.length > 0) {
+        throw invalid(
+          `The governed tag ${key} does not allow ${shown(stray.value ?? "")}. Use one of: ${values.join(", ")}.`,
+        );
+      }
       return tag.object.id;
     }),
   );

@@ -31,7 +31,7 @@ export async function parseCondition(text: string): Promise<WrittenCondition> {
   return { text, condition: conditionOf(parseExpression(text), text) };
 }
 
-export function keysIn(condition: TagCondition): string[] {
-  if (condition.op === "tag") return [condition.key];
-  return condition.op === "not" ? keysIn(condition.of) : condition.of.flatMap(keysIn);
+export function testsIn(condition: TagCondition): (TagCondition & { op: "tag" })[] {
+  if (condition.op === "tag") return [condition];
+  return condition.op === "not" ? testsIn(condition.of) : condition.of.flatMap(testsIn);
 }

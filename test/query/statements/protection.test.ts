@@ -122,6 +122,15 @@ describe("saving", () => {
     ],
   ])("refuses %s", (statement, cause) => expect(root(statement)).rejects.toThrow(cause));
 
+  test("a policy may not ask for a value that its governed tag does not allow", async () => {
+    await root("CREATE GOVERNED TAG grade VALUES ('secret', 'open')");
+    const policy = (value: string) =>
+      root(`CREATE POLICY graded ON TABLE plain DENY TO interns FOR TABLES WHEN has_tag_value('grade', '${value}')`);
+    await expect(policy("Secret")).rejects.toThrow("Use one of: secret, open");
+    await policy("secret");
+    await root("DROP POLICY graded ON TABLE plain");
+  });
+
   test("a table whose policy is refused is not created", async () => {
     await expect(root("CREATE TABLE half (a INT) WITH ROW FILTER by_country ON (b)")).rejects.toThrow("no column");
     expect(await root("SHOW TABLES LIKE 'half'")).toEqual([]);
