@@ -246,3 +246,9 @@ describe("limits", () => {
       expect(await waiting).toEqual([["2"]]);
     }));
 });
+
+test("a query that tests memberships can be left at its row limit", async () => {
+  const query = "SELECT repeat('x', 500), is_member(IF(id >= 0, 'account users', NULL)) FROM range(300000)";
+  const { result, manifest } = await submit(world.admin, query, { row_limit: 1 });
+  expect([result.data_array[0][1], manifest.truncated]).toEqual(["true", true]);
+});

@@ -30,18 +30,30 @@ async function seal(database: number): Promise<void> {
   found.isSealed = true;
 }
 
+/** Closing a database blocks this thread until its query ends, and `is_member` needs this thread to get there. */
+async function abandon(connection: DuckDBConnection, fetching: Promise<unknown>): Promise<void> {
+  connection.interrupt();
+  await fetching.catch(() => {});
+  await connection.run("SELECT 1").catch(() => {});
+}
+
 /** Users' SQL runs nowhere else, and so never with file access. */
 async function* chunksOf(database: number, sql: string): AsyncGenerator<DuckDBDataChunk> {
   await seal(database);
   const result = await connectionOf(database).stream(sql);
   let next = result.fetchChunk();
-  for (let count = 1, chunk = await next; chunk?.rowCount; count++, chunk = await next) {
-    // DuckDB makes the next chunk while this one is used. A reader that stops early has no use for its failure.
-    next = result.fetchChunk();
-    next.catch(() => {});
-    yield chunk;
-    // The collector does not know how much memory a chunk holds.
-    if (count % 64 === 0) globalThis.gc?.(true);
+  let chunk = await next;
+  try {
+    for (let count = 1; chunk?.rowCount; count++, chunk = await next) {
+      // DuckDB makes the next chunk while this one is used. A reader that stops early has no use for its failure.
+      next = result.fetchChunk();
+      next.catch(() => {});
+      yield chunk;
+      // The collector does not know how much memory a chunk holds.
+      if (count % 64 === 0) globalThis.gc?.(true);
+    }
+  } finally {
+    if (chunk?.rowCount) await abandon(connectionOf(database), next);
   }
 }
 
