@@ -1,49 +1,17 @@
 import { existsSync } from "node:fs";
 import { cp, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { build, type Plugin } from "esbuild";
-
-/**
- * What a cold start loads is bundled. Every other package ships as it is, since bundling breaks those that have native
- * code, read their own files, or are CommonJS behind a dynamic import.
- */
-const BUNDLED = /^(@azure\/(?!functions$)|@opentelemetry\/|(hono|jose|lru-cache|zod)$)/;
+import { bundle } from "./bundle.ts";
 
 /** Only `func start` uses the embedded store, and it finds lmdb in the project's node_modules. */
 const LEFT_OUT = "lmdb";
 
-const REQUIRE =
-  'import { createRequire as _requireOf } from "node:module"; const require = _requireOf(import.meta.url);';
-
-const keepingOutside = (packages: Set<string>): Plugin => ({
-  name: "packages",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^[@a-z][^:]*$/ }, ({ path, importer, kind }) => {
-      const name = path.split("/", path.startsWith("@") ? 2 : 1).join("/");
-      if (kind === "entry-point" || importer.includes("node_modules") || BUNDLED.test(name)) return undefined;
-      packages.add(name);
-      return { external: true };
-    });
-  },
-});
-
 /** Lays out the function app in `folder`, all but its node_modules. */
 export async function buildFunctionApp(folder: string): Promise<void> {
   await rm(folder, { recursive: true, force: true });
-  const packages = new Set<string>();
-  const { metafile } = await build({
-    entryPoints: { index: "functions/index.ts", "query-worker": "lib/query/sandbox/query-worker.ts" },
-    outdir: folder,
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    target: "node20.19",
-    metafile: true,
-    plugins: [keepingOutside(packages)],
-    banner: { js: REQUIRE },
-  });
-  const standIns = Object.keys(metafile.inputs).filter((input) => input.startsWith("lib/local/"));
+  const entryPoints = { index: "functions/index.ts", "query-worker": "lib/query/sandbox/query-worker.ts" };
+  const { inputs, packages } = await bundle(entryPoints, folder);
+  const standIns = inputs.filter((input) => input.startsWith("lib/local/"));
   if (standIns.length > 0) throw new Error(`The function app must not import ${standIns.join(", ")}.`);
 
   packages.delete(LEFT_OUT);
