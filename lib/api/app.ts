@@ -1,36 +1,29 @@
 import { randomUUID } from "node:crypto";
-import { type Context, Hono, type HonoRequest } from "hono";
-import { getPath } from "hono/utils/url";
-import type { Identify } from "../call/call.ts";
+import type { HonoRequest } from "hono";
 import { noteFailure, runCall } from "../call/run-call.ts";
 import type { Services } from "../call/services.ts";
-import type { SignIn } from "../identity/directory.ts";
 import { hasCode, httpStatusOf, ServiceError } from "../model/errors.ts";
-import { andThen, type Eventually } from "../model/eventually.ts";
 import { limits } from "../model/limits.ts";
 import { describeError } from "../model/logger.ts";
 import { shown } from "../model/names.ts";
 import { unityError } from "./errors.ts";
-import { InFlight, tooManyInFlight } from "./in-flight.ts";
+import { InFlight, type Place, tooManyInFlight } from "./in-flight.ts";
 import { parseJson, readBody, validated } from "./input.ts";
-import { type CallerRoute, type Dialect, type Input, type Output, type Route, UC } from "./route.ts";
-import { CollectionRouter } from "./router.ts";
+import type { Dialect, Input, Output, Route } from "./route.ts";
+import { routerFor } from "./router.ts";
 
 export interface Connection {
   readonly sourceIp?: string;
+  /** From a host that has parsed them already. A request's own are checked again on every reading. */
+  readonly headers?: { readonly authorization?: string; readonly "user-agent"?: string };
 }
 
-type HttpContext = Context<{ Bindings: Connection }>;
+interface Sender {
+  readonly sourceIp?: string;
+  readonly userAgent?: string;
+}
 
-const OLD_UC = UC.replace("2.1", "2.0");
 const MAX_USER_AGENT_LENGTH = 300;
-
-/** Polars doubles the slash when its URL ends in one. */
-function pathOf(request: Request): string {
-  const path = getPath(request);
-  const rooted = path.startsWith("//") ? path.slice(1) : path;
-  return rooted.startsWith(OLD_UC) ? UC + rooted.slice(OLD_UC.length) : rooted;
-}
 
 const dialectOf = (userAgent: string | undefined): Dialect =>
   userAgent?.includes("databricks-sdk-") ? "databricks" : "oss";
@@ -52,7 +45,7 @@ function reply(output: Output, requestId: string): Response {
 function failure(
   { logger }: Services,
   thrown: unknown,
-  request: HonoRequest,
+  userAgent: string | undefined,
   requestId: string,
   route?: Route,
 ): Response {
@@ -64,7 +57,6 @@ function failure(
     thrown instanceof ServiceError
       ? thrown
       : new ServiceError("INTERNAL", `Request ${requestId} failed. The log has the cause.`);
-  const userAgent = request.header("user-agent");
   const usual = unityError(error, dialectOf(userAgent), userAgent);
   const { status = usual.status, body } = route?.errorBody?.(error, usual.status) ?? usual;
   const headers: Record<string, string> = {};
@@ -74,109 +66,101 @@ function failure(
   return json(JSON.stringify(body), status, requestId, headers);
 }
 
-function inputOf(route: Route, { req: request, env }: HttpContext, text: string, userAgent: string | undefined): Input {
+function inputOf(route: Route, request: HonoRequest, text: string, { sourceIp, userAgent }: Sender): Input {
   return {
     params: request.param(),
     query: route.query && validated(route.query, request.query(), "parameter"),
     body: route.body && validated(route.body, parseJson(text, route.keepsNulls), "field"),
     dialect: dialectOf(userAgent),
     request,
-    sourceIp: env?.sourceIp,
+    sourceIp,
   };
 }
 
-function whoCalls(services: Services, route: CallerRoute, token: string | undefined, sourceIp?: string) {
-  const refuse = (error: unknown): never => {
-    if (hasCode(error, "UNAUTHENTICATED")) services.audit.countUnauthenticated();
-    throw error;
-  };
-  if (token === undefined) {
-    return refuse(new ServiceError("UNAUTHENTICATED", "Send a token in the header 'Authorization: Bearer <token>'."));
-  }
-  try {
-    const who = route.ownToken?.(services, token, sourceIp) ?? services.identity.authenticator.authenticate(token);
-    return who instanceof Promise ? who.catch(refuse) : who;
-  } catch (error) {
-    return refuse(error);
-  }
+function bearerTokenIn(header: string | undefined): string {
+  if (header?.slice(0, 7).toLowerCase() === "bearer ") return header.slice(7);
+  throw new ServiceError("UNAUTHENTICATED", "Send a token in the header 'Authorization: Bearer <token>'.");
 }
 
-function answer(
-  services: Services,
-  inFlight: InFlight,
-  route: Route,
-  context: HttpContext,
-  requestId: string,
-): Eventually<Output> {
-  const { req, env } = context;
-  const userAgent = req.header("user-agent");
-  const read = () => readBody(req, route.maxBodyBytes ?? limits.bodyBytes);
-  if ("open" in route)
-    return andThen(route.body ? read() : "", (body) => route.open(services, inputOf(route, context, body, userAgent)));
+const noRoute = ({ method, path }: HonoRequest): ServiceError =>
+  new ServiceError("NOT_FOUND", `There is no route ${method} ${shown(path)}.`, { reason: "ENDPOINT_NOT_FOUND" });
 
-  const ticket = inFlight.ticket();
-  const header = req.header("authorization");
-  const token = header?.slice(0, 7).toLowerCase() === "bearer " ? header.slice(7) : undefined;
-  return andThen<SignIn | Identify, Output>(whoCalls(services, route, token, env?.sourceIp), (who) => {
-    const request = {
-      requestId,
-      action: route.action,
-      who,
-      clientId: typeof who === "object" ? who.clientId : undefined,
-      sourceIp: env?.sourceIp,
-      userAgent: userAgent?.slice(0, MAX_USER_AGENT_LENGTH),
-      metadataRead: route.metadataRead,
-    };
-    const run = (body: string | Error): Promise<Output> =>
-      runCall(services, request, (call) => {
-        if (body instanceof Error) throw body;
-        return route.handle(call, inputOf(route, context, body, userAgent));
-      });
-    // The holder of one of our own tokens is known only by it until the store is read.
-    const caller = typeof who === "object" ? who.id : (token ?? "");
-    // The snapshot is taken after the body is in, however slowly it comes. A bad body is audited like any failure.
-    const running = inFlight.run(caller, ticket, () => (route.body ? read().then(run, run) : run("")));
-    if (running) return running;
-    const refusal = tooManyInFlight();
-    if (typeof who === "object" && inFlight.isWorthReporting(caller)) noteFailure(services, request, who, refusal);
-    throw refusal;
-  });
+const bodyOf = (route: Route, request: HonoRequest): Promise<string> =>
+  readBody(request, route.maxBodyBytes ?? limits.bodyBytes);
+
+function withoutBody(response: Response): Response {
+  void response.body?.cancel().catch(() => {});
+  return new Response(null, response);
 }
 
 /** `prepare` gives a promise for as long as the service is not ready for callers. */
 export function createApp(services: Services, routes: readonly Route[], prepare: () => Promise<void> | undefined) {
-  const app = new Hono<{ Bindings: Connection }>({ getPath: pathOf, router: new CollectionRouter() });
+  const find = routerFor(routes);
   const inFlight = new InFlight(services.clock);
-  const handlerOf =
-    (route: Route) =>
-    async (context: HttpContext): Promise<Response> => {
-      const requestId = randomUUID();
-      try {
-        const preparing = "open" in route ? undefined : prepare();
-        if (preparing) await preparing;
-        return reply(await answer(services, inFlight, route, context, requestId), requestId);
-      } catch (error) {
-        return failure(services, error, context.req, requestId, route);
-      }
-    };
 
-  // Hono routes HEAD as GET, so the two share a registration.
-  const heads = new Map(
-    routes.filter(({ method }) => method === "HEAD").map((route) => [route.path, handlerOf(route)]),
-  );
-  for (const route of routes.filter(({ method }) => method !== "HEAD")) {
-    const [handler, head] = [handlerOf(route), route.method === "GET" && heads.get(route.path)];
-    app.on(
-      route.method,
-      route.path,
-      head ? (context) => (context.req.method === "HEAD" ? head : handler)(context) : handler,
-    );
+  // One function that awaits only what is not at hand, since every promise shows in the rate of reads.
+  async function respond(raw: Request, { sourceIp, headers }: Connection): Promise<Response> {
+    const requestId = randomUUID();
+    const { request, route } = find(raw);
+    const userAgent = headers ? headers["user-agent"] : request.header("user-agent");
+    let isAuthenticating = false;
+    let place: Place | undefined;
+    try {
+      if (!route) throw noRoute(request);
+      if ("open" in route) {
+        const input = inputOf(route, request, route.body ? await bodyOf(route, request) : "", { sourceIp, userAgent });
+        return reply(await route.open(services, input), requestId);
+      }
+      const preparing = prepare();
+      if (preparing) await preparing;
+
+      const ticket = inFlight.ticket();
+      isAuthenticating = true;
+      const token = bearerTokenIn(headers ? headers.authorization : request.header("authorization"));
+      const found = route.ownToken?.(services, token, sourceIp) ?? services.identity.authenticator.authenticate(token);
+      const who = found instanceof Promise ? await found : found;
+      isAuthenticating = false;
+      const signIn = typeof who === "object" ? who : undefined;
+      const { action, metadataRead } = route;
+      const shortAgent = userAgent?.slice(0, MAX_USER_AGENT_LENGTH);
+      const origin = {
+        requestId,
+        action,
+        who,
+        clientId: signIn?.clientId,
+        sourceIp,
+        userAgent: shortAgent,
+        metadataRead,
+      };
+
+      // The holder of one of our own tokens is known only by it until the store is read.
+      place = inFlight.enter(signIn?.id ?? token, ticket);
+      if (!place) {
+        const refusal = tooManyInFlight();
+        if (signIn && inFlight.isWorthReporting(signIn.id)) noteFailure(services, origin, signIn, refusal);
+        throw refusal;
+      }
+      if (place.turn) await place.turn;
+
+      // The snapshot is taken after the body is in, however slowly it comes. A bad body is audited like any failure.
+      const body = route.body ? await bodyOf(route, request).catch((error: Error) => error) : "";
+      const output = await runCall(services, origin, (call) => {
+        if (body instanceof Error) throw body;
+        return route.handle(call, inputOf(route, request, body, { sourceIp, userAgent }));
+      });
+      return reply(output, requestId);
+    } catch (error) {
+      if (isAuthenticating && hasCode(error, "UNAUTHENTICATED")) services.audit.countUnauthenticated();
+      return failure(services, error, userAgent, requestId, route);
+    } finally {
+      if (place) inFlight.leave(place);
+    }
   }
-  app.notFound(({ req }) => {
-    const error = new ServiceError("NOT_FOUND", `There is no route ${req.method} ${shown(req.path)}.`, {
-      reason: "ENDPOINT_NOT_FOUND",
-    });
-    return failure(services, error, req, randomUUID());
-  });
-  return app;
+
+  return {
+    fetch(request: Request, connection: Connection = {}): Promise<Response> {
+      const response = respond(request, connection);
+      return request.method === "HEAD" ? response.then(withoutBody) : response;
+    },
+  };
 }

@@ -2,15 +2,25 @@ import { type Clock, MINUTE } from "../model/clock.ts";
 import { ServiceError } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 
-/** One caller's requests, for as long as any is in flight. */
+/** One caller's requests. */
 interface Load {
   /** Requests up to this ticket arrived before any of the caller's was running. */
-  readonly lastEarlyTicket: number;
+  lastEarlyTicket: number;
   running: number;
   early: number;
   readonly waiting: (() => void)[];
   reportedAt: number;
 }
+
+export interface Place {
+  readonly load: Load;
+  readonly isEarly: boolean;
+  readonly turn: Promise<void> | undefined;
+}
+
+const IDLE_CALLERS = 500;
+
+const isIdle = ({ running, early }: Load): boolean => running + early === 0;
 
 export const tooManyInFlight = (): ServiceError =>
   new ServiceError(
@@ -24,6 +34,7 @@ export class InFlight {
   readonly #loads = new Map<string, Load>();
   readonly #clock: Clock;
   #tickets = 0;
+  #tidyAt = IDLE_CALLERS;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -34,22 +45,26 @@ export class InFlight {
     return ++this.#tickets;
   }
 
-  /** Undefined when the caller has too many in flight, and `work` was not begun. */
-  run<T>(caller: string, ticket: number, work: () => Promise<T>): Promise<T> | undefined {
-    let load = this.#loads.get(caller);
-    if (!load) {
-      load = { lastEarlyTicket: this.#tickets, running: 0, early: 0, waiting: [], reportedAt: -Infinity };
-      this.#loads.set(caller, load);
-    } else if (ticket <= load.lastEarlyTicket) return this.#runEarly(caller, load, work);
+  /** Undefined when the caller has too many in flight. Otherwise wait for the place's turn, and `leave` it after. */
+  enter(caller: string, ticket: number): Place | undefined {
+    const load = this.#loads.get(caller) ?? this.#add(caller);
+    if (isIdle(load)) load.lastEarlyTicket = this.#tickets;
+    else if (ticket <= load.lastEarlyTicket) {
+      // These piled up while we looked up the caller's groups, so they take turns and none is refused.
+      const { waiting } = load;
+      const mustWait = ++load.early > limits.requestsInFlight;
+      return { load, isEarly: true, turn: mustWait ? new Promise((resolve) => waiting.push(resolve)) : undefined };
+    }
     if (load.running >= limits.requestsInFlight) return undefined;
     load.running++;
-    const done = work();
-    const leave = (): void => {
-      load.running--;
-      this.#forgetIfIdle(caller, load);
-    };
-    done.then(leave, leave);
-    return done;
+    return { load, isEarly: false, turn: undefined };
+  }
+
+  leave({ load, isEarly }: Place): void {
+    if (isEarly) {
+      load.early--;
+      load.waiting.shift()?.();
+    } else load.running--;
   }
 
   /** True for a caller's first refusal, and then once a minute. */
@@ -60,19 +75,14 @@ export class InFlight {
     return true;
   }
 
-  /** These piled up while we looked up the caller's groups, so they take turns and none is refused. */
-  async #runEarly<T>(caller: string, load: Load, work: () => Promise<T>): Promise<T> {
-    if (++load.early > limits.requestsInFlight) await new Promise<void>((resolve) => load.waiting.push(resolve));
-    try {
-      return await work();
-    } finally {
-      load.early--;
-      load.waiting.shift()?.();
-      this.#forgetIfIdle(caller, load);
+  /** Idle callers are forgotten in bulk, since a map that changes with every request keeps the collector busy. */
+  #add(caller: string): Load {
+    if (this.#loads.size >= this.#tidyAt) {
+      for (const [other, load] of this.#loads) if (isIdle(load)) this.#loads.delete(other);
+      this.#tidyAt = this.#loads.size + IDLE_CALLERS;
     }
-  }
-
-  #forgetIfIdle(caller: string, { running, early }: Load): void {
-    if (running + early === 0) this.#loads.delete(caller);
+    const load = { lastEarlyTicket: 0, running: 0, early: 0, waiting: [], reportedAt: -Infinity };
+    this.#loads.set(caller, load);
+    return load;
   }
 }

@@ -82,7 +82,7 @@ export async function serve({
 
   const listener = getRequestListener((request, env) => {
     const incoming = env.incoming as IncomingMessage;
-    const connection = { sourceIp: incoming.socket.remoteAddress };
+    const connection = { sourceIp: incoming.socket.remoteAddress, headers: incoming.headers };
     return hasBodyOnGet(incoming)
       ? withBodyInQuery(request, incoming).then((moved) => service.fetch(moved, connection))
       : service.fetch(request, connection);

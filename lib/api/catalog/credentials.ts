@@ -8,11 +8,9 @@ import { isHiveId } from "../../model/hive.ts";
 import { type Route, route, UC } from "../route.ts";
 import { inSchema, schemaOf } from "./objects.ts";
 
-const present = ({ token, expiresAt, path }: Sas) => ({
-  azure_user_delegation_sas: { sas_token: token },
-  expiration_time: expiresAt,
-  url: path,
-});
+/** A token is percent-encoded, so it needs no escaping. */
+const present = ({ token, expiresAt, path }: Sas): string =>
+  `{"azure_user_delegation_sas":{"sas_token":"${token}"},"expiration_time":${expiresAt},"url":${JSON.stringify(path)}}`;
 
 const pathPurposes = { PATH_READ: "read", PATH_READ_WRITE: "write", PATH_CREATE_TABLE: "createTable" } as const;
 
