@@ -6,7 +6,6 @@ import type { Partition, Store } from "../store/store.ts";
 import { addTerms } from "./terms.ts";
 
 const BLOCK_CHARACTERS = 128 * 1024;
-const CHUNK_CHARACTERS = 16 * 1024;
 const PART_CHARACTERS = 1_000_000;
 const NEWLINE = 10;
 
@@ -31,8 +30,11 @@ export type StoredEvent = AuditEvent & { readonly parts?: number };
 
 export const dayOf = (time: number): number => Math.floor(time / DAY);
 
-const compress = (text: string | Buffer): string =>
-  brotliCompressSync(text, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } }).toString("base64");
+function compress(text: string): string {
+  // The better quality takes longer to set up than a few events take to compress.
+  const quality = text.length < BLOCK_CHARACTERS / 4 ? 0 : 1;
+  return brotliCompressSync(text, { params: { [constants.BROTLI_PARAM_QUALITY]: quality } }).toString("base64");
+}
 
 // A full block fits one chunk, which saves copying it.
 const decompress = (text: string): Buffer =>
@@ -40,48 +42,49 @@ const decompress = (text: string): Buffer =>
 
 export const partsPartition = (day: number): Partition => ({ container: "audit", name: `parts:${day}` });
 
-/** A block being filled. Events are serialised on arrival, so that they die young. */
+export interface Finished {
+  readonly block: Block;
+  readonly summary: BlockSummary;
+}
+
+/** A block being filled. Events are serialised on arrival and compressed once it is full, so that they die young. */
 export class Draft {
   readonly day: number;
   /** Pieces of oversized events, to be stored before the block. */
   readonly parts: { key: string; value: string }[] = [];
-  /** Text moves off the heap every few events, before the collector has to copy it. */
   #text = "";
-  readonly #chunks: Buffer[] = [];
-  #characters = 0;
   readonly #terms = new Set<number>();
   #oldest = Number.POSITIVE_INFINITY;
   #newest = Number.NEGATIVE_INFINITY;
+  #finished: Finished | undefined;
 
   constructor(day: number) {
     this.day = day;
   }
 
-  get full(): boolean {
-    return this.#characters + this.#text.length >= BLOCK_CHARACTERS;
+  get isFinished(): boolean {
+    return this.#finished !== undefined;
   }
 
   /** Returns the event's size in characters. */
   add(event: AuditEvent): number {
     const line = JSON.stringify(event);
     this.#text += `${line.length > BLOCK_CHARACTERS ? this.#setAside(event, line) : line}\n`;
-    if (this.#text.length >= CHUNK_CHARACTERS) this.#moveOffHeap();
     addTerms(this.#terms, event);
     if (event.time < this.#oldest) this.#oldest = event.time;
     if (event.time > this.#newest) this.#newest = event.time;
+    if (this.#text.length >= BLOCK_CHARACTERS) this.finish();
     return line.length;
   }
 
-  finish(): { block: Block; summary: BlockSummary } {
-    this.#moveOffHeap();
-    const block = { oldest: this.#oldest, newest: this.#newest, lines: compress(Buffer.concat(this.#chunks)) };
-    return { block, summary: summaryOf(block, this.#terms) };
-  }
-
-  #moveOffHeap(): void {
-    this.#chunks.push(Buffer.from(this.#text));
-    this.#characters += this.#text.length;
-    this.#text = "";
+  finish(): Finished {
+    if (!this.#finished) {
+      const block = { oldest: this.#oldest, newest: this.#newest, lines: compress(this.#text) };
+      this.#finished = { block, summary: summaryOf(block, this.#terms) };
+      this.#text = "";
+      this.#terms.clear();
+    }
+    return this.#finished;
   }
 
   #setAside(event: AuditEvent, line: string): string {

@@ -2,7 +2,15 @@ import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { numberPart, prefixRange } from "../store/keys.ts";
 import type { Operation, Partition, Store } from "../store/store.ts";
-import { type Block, type BlockSummary, type Draft, missingRecord, partsPartition, summarise } from "./blocks.ts";
+import {
+  type Block,
+  type BlockSummary,
+  type Draft,
+  type Finished,
+  missingRecord,
+  partsPartition,
+  summarise,
+} from "./blocks.ts";
 
 // A lane is one shard of one day's events. Its blocks are numbered from 0, and block n is only ever created after
 // block n - 1 is known to exist. So "indexed up to n" is exact, whatever the clocks say and however late a write
@@ -36,8 +44,6 @@ const partitionOf = (lane: Lane): Partition => ({ container: "audit", name: `eve
 interface Position extends Lane {
   next: number;
 }
-
-type Finished = ReturnType<Draft["finish"]>;
 
 export class Lanes {
   readonly #store: Store;

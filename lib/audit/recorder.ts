@@ -18,7 +18,7 @@ class Queue {
   add(event: AuditEvent): void {
     const day = dayOf(event.time);
     let draft = this.drafts.findLast((each) => each.day === day);
-    if (!draft || draft.full) {
+    if (!draft || draft.isFinished) {
       draft = new Draft(day);
       this.drafts.push(draft);
     }

@@ -4,6 +4,17 @@ import type { Serving } from "../../local/serve.ts";
 import { jsonLogger } from "../../service/telemetry-logger.ts";
 import { dataOption, wholeNumberUpTo } from "../options.ts";
 
+const V8_FLAGS = [
+  // On a large machine the heap may otherwise grow to four times what is live.
+  "--heap-growing-percent=15",
+  // Filling the cache would teach V8 to put short-lived objects in the old generation too.
+  "--no-allocation-site-pretenuring",
+  // Little survives a request, so helper threads cost more than they do.
+  "--no-parallel-scavenge",
+  // Optimising the WebAssembly behind `fetch` takes 8 MB, for a few calls to the directory.
+  "--liftoff-only",
+];
+
 function greeting({ url, lakeUrl, signInLink, directory }: Serving, analyst: string | undefined): string {
   const name = analyst && directory.userNames.includes(analyst) ? analyst : (directory.adminNames[0] ?? "");
   return [
@@ -39,9 +50,7 @@ export function serveCommand(program: Command): void {
         import("../../local/serve.ts"),
         import("../../local/demo.ts"),
       ]);
-      // On a large machine V8 lets the heap grow to four times what is live before it collects.
-      setFlagsFromString("--heap-growing-percent=30");
-      setFlagsFromString("--no-parallel-scavenge");
+      for (const flag of V8_FLAGS) setFlagsFromString(flag);
       const logger = jsonLogger(console.error, Date.now);
       const serving = await serve({ ...options, environment: process.env, logger });
       console.log(greeting(serving, options.demo ? DEMO_ANALYST : undefined));

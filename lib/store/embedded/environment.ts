@@ -18,8 +18,11 @@ export interface Tables {
 
 type Lmdb = typeof import("lmdb");
 
+const USUAL_GROWTH_BYTES = 5_000_000;
+/** Opening takes a millisecond, so within this long of the last time, more growth is allowed. */
+const SOON_MS = 100;
 const MAX_GROWTH_BYTES = 16_000_000;
-const BYTES_BETWEEN_CHECKS = 2_000_000;
+const BYTES_BETWEEN_CHECKS = 500_000;
 const PAGE_BYTES = 8192;
 /** Otherwise a small commit waits for the next turn of the event loop. LMDB's types lack this option. */
 const START_AT_ONCE = { txnStartThreshold: 1 };
@@ -45,10 +48,12 @@ export class Environment {
   #tables: Tables | undefined;
   /** Set while the file is being closed or opened. */
   #turning: Promise<void> | undefined;
-  readonly #commits = new Set<Promise<unknown>>();
+  /** Settles once every commit so far has. */
+  #commits: Promise<unknown> = Promise.resolve();
   #users = 0;
   #touchedBytes = 0;
   #leastResident = 0;
+  #openedAt = 0;
 
   constructor(lmdb: Lmdb, folder: string) {
     this.#lmdb = lmdb;
@@ -82,8 +87,12 @@ export class Environment {
   write<T>(work: (tables: Tables) => Promise<T>): Promise<T> {
     return this.read((tables) => {
       const commit = work(tables);
-      this.#commits.add(commit);
-      return commit.finally(() => this.#commits.delete(commit));
+      const earlier = this.#commits;
+      this.#commits = commit.then(
+        () => earlier,
+        () => earlier,
+      );
+      return commit;
     }) as Promise<T>;
   }
 
@@ -97,7 +106,8 @@ export class Environment {
     this.#touchedBytes = 0;
     const resident = process.memoryUsage.rss();
     this.#leastResident = Math.min(this.#leastResident, resident);
-    return resident - this.#leastResident > MAX_GROWTH_BYTES;
+    const allowed = performance.now() < this.#openedAt + SOON_MS ? MAX_GROWTH_BYTES : USUAL_GROWTH_BYTES;
+    return resident - this.#leastResident > allowed;
   }
 
   #turn(): Promise<void> {
@@ -109,7 +119,7 @@ export class Environment {
 
   async #closeAndReopen(): Promise<void> {
     // The gate's holder may be waiting for the write lock, so we must not hold that while we wait for the gate.
-    await Promise.allSettled(this.#commits);
+    await this.#commits;
     this.#gate ??= this.#lmdb.open({ path: join(this.#folder, "gate.mdb"), overlappingSync: false });
     await this.#gate.transactionSync(async () => {
       const old = this.#tables;
@@ -118,6 +128,7 @@ export class Environment {
       if (this.#users > 0) this.#tables = await this.#openTables();
     });
     this.#leastResident = process.memoryUsage.rss();
+    this.#openedAt = performance.now();
     if (this.#users > 0) return;
     environments.delete(this.#folder);
     await this.#gate.close();
