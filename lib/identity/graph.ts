@@ -55,7 +55,11 @@ async function connect({ graphUrl, credential, fetch }: GraphOptions): Promise<C
   };
   const send: Middleware = {
     async execute(context) {
-      context.response = await fetchOnce(fetch, String(context.request), context.options);
+      const ask = (): Promise<Response> => fetchOnce(fetch, String(context.request), context.options);
+      // A kept connection may have been closed, and every call only reads. A timeout is not a TypeError.
+      context.response = await ask().catch((error: unknown) =>
+        error instanceof TypeError ? ask() : Promise.reject(error),
+      );
     },
   };
   return sdk.Client.initWithMiddleware({

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { expect, test } from "vitest";
+import { z } from "zod";
+import { createGraph } from "../../lib/identity/graph.ts";
 import { ana, directoryOf, inGroups } from "./fixture.ts";
 
 const ids = (entries) => new Set(entries.map((entry) => entry.id));
@@ -46,4 +48,18 @@ test("long lists are batched, and suggestions are cut", async () => {
   const d = await directoryOf(content);
   expect(await d.directory.getByIds(Object.keys(content.groups).map(d.idOf))).toHaveLength(1500);
   expect((await d.directory.suggest("", 2)).map((entry) => entry.name)).toEqual([ana, "group-0"]);
+});
+
+test("a closed connection is tried once more, and a timeout is not", async () => {
+  const ask = async (...failures: Error[]) => {
+    const fetch = async () => (failures.length > 0 ? Promise.reject(failures.shift()) : Response.json({ value: [1] }));
+    const credential = { getToken: async () => ({ token: "t", expiresOnTimestamp: 0 }) };
+    const logger = { info() {}, warn() {}, error() {} };
+    const graph = createGraph({ graphUrl: "https://graph.example.com", credential, fetch, clock: Date.now, logger });
+    return graph.list("/users", z.number()).catch(({ code }) => code);
+  };
+  const closed = new TypeError("fetch failed");
+  expect(await ask(closed)).toEqual([1]);
+  expect(await ask(closed, closed)).toBe("TEMPORARILY_UNAVAILABLE");
+  expect(await ask(new DOMException("Too late", "TimeoutError"))).toBe("TEMPORARILY_UNAVAILABLE");
 });
