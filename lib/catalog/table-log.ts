@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import type { Call } from "../call/call.ts";
 import type { Action, Protocol } from "../lake/delta/actions.ts";
-import { commitFiles, serialise, wins } from "../lake/delta/commit.ts";
+import { commitFiles, removalsOf, serialise, wins } from "../lake/delta/commit.ts";
 import { planTable } from "../lake/delta/create-table.ts";
 import { openRecentLog } from "../lake/delta/log.ts";
 import { describeFiles, type NewFile } from "../lake/delta/new-files.ts";
@@ -197,10 +197,7 @@ export async function commitDefinition(
     checkWritable(base, "overwrite");
     if (added.length > 0 && hasWriterFeature(base, "rowTracking"))
       throw unsupported("Replacing a table with row tracking", "Run it on Spark.");
-    for await (const { action } of base.files()) {
-      const { modificationTime, clusteringProvider, ...file } = action;
-      actions.push({ remove: { ...file, deletionTimestamp: timestamp, dataChange: true, extendedFileMetadata: true } });
-    }
+    for (const removal of await removalsOf(base, timestamp)) actions.push(removal);
     for (const { add } of added) actions.push({ add });
   }
   const propose = (): Promise<void> => folder.write(commitPath(next.version), serialise(actions));

@@ -2,10 +2,12 @@
  * Evaluates what a policy can know from its caller alone. A filter that folds to TRUE, or a mask that folds to its
  * column, hands out raw data, so every rule here holds whatever the columns' types and values are.
  */
+
 import type { Binary, Call, Case, Expression, Like, Literal, Logical, Node } from "./ast.ts";
 import { integerBits } from "./literals.ts";
 import { booleanLiteral, builtinNameOf, isComparison, nullLiteral, stringLiteral } from "./nodes.ts";
 import { mapChildren, walk } from "./walk.ts";
+import { matchesWildcards } from "./wildcards.ts";
 
 export interface CallerIdentity {
   readonly user: string;
@@ -87,16 +89,7 @@ function foldLike(node: Like): Expression | undefined {
   const [text, pattern] = [textOf(node.operand), textOf(node.patterns[0])];
   if (node.operator !== "like" || node.quantifier || node.escape !== undefined) return undefined;
   if (text === undefined || pattern === undefined || /[_\\]/.test(pattern)) return undefined;
-  const [prefix = "", ...pieces] = pattern.split("%");
-  const suffix = pieces.pop();
-  if (suffix === undefined) return booleanLiteral(text === pattern);
-  let position = prefix.length;
-  for (const piece of pieces) {
-    const found = text.indexOf(piece, position);
-    if (found < 0) return booleanLiteral(false);
-    position = found + piece.length;
-  }
-  return booleanLiteral(text.startsWith(prefix) && text.endsWith(suffix) && position <= text.length - suffix.length);
+  return booleanLiteral(matchesWildcards(text, pattern, "%"));
 }
 
 function foldText(name: string | undefined, args: readonly Expression[]): Expression | undefined {

@@ -154,20 +154,22 @@ async function commitInfoFor(snapshot: Snapshot, write: Write, txnId: string, re
   };
 }
 
+export async function removalsOf(snapshot: Snapshot, deletionTimestamp: number): Promise<Action[]> {
+  const actions: Action[] = [];
+  for await (const { action } of snapshot.files()) {
+    const { modificationTime, clusteringProvider, ...file } = action;
+    actions.push({ remove: { ...file, deletionTimestamp, dataChange: true, extendedFileMetadata: true } });
+  }
+  return actions;
+}
+
 /** Whole files come and go, which a change data feed reads as inserts and deletes with no cdc file. */
 async function fileActions(
   snapshot: Snapshot,
   { mode, now }: Write,
   files: readonly DescribedFile[],
 ): Promise<Action[]> {
-  const actions: Action[] = [];
-  if (mode === "overwrite") {
-    const deletionTimestamp = now();
-    for await (const { action } of snapshot.files()) {
-      const { modificationTime, clusteringProvider, ...file } = action;
-      actions.push({ remove: { ...file, deletionTimestamp, dataChange: true, extendedFileMetadata: true } });
-    }
-  }
+  const actions = mode === "overwrite" ? await removalsOf(snapshot, now()) : [];
   const tracksRows = hasWriterFeature(snapshot, "rowTracking") && !isEnabled(snapshot, "delta.rowTrackingSuspended");
   return actions.concat(tracksRows ? await withRowIds(snapshot, files) : files.map(({ add }) => ({ add })));
 }

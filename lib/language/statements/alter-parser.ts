@@ -1,7 +1,8 @@
 import type { Rule } from "../parser/base-parser.ts";
 import { T } from "../parser/tokens.ts";
 import type { Choices } from "./clause-parser.ts";
-import { CreateParser, ON_SPARK } from "./create-parser.ts";
+import { ON_SPARK } from "./column-parser.ts";
+import { CreateParser } from "./create-parser.ts";
 import type { ColumnChange, Name, ObjectName, PartitionCondition, SharedObject, Statement } from "./statement.ts";
 
 /** ALTER, for every kind of object. */

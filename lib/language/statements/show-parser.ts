@@ -2,7 +2,7 @@ import { EOF } from "chevrotain";
 import type { Rule } from "../parser/base-parser.ts";
 import { T } from "../parser/tokens.ts";
 import { AlterParser } from "./alter-parser.ts";
-import { ON_SPARK } from "./create-parser.ts";
+import { ON_SPARK } from "./column-parser.ts";
 import type { Name, ObjectName, Statement, Undroppable } from "./statement.ts";
 
 /** SHOW and DESCRIBE. */

@@ -1,5 +1,6 @@
 import type { Call } from "../../call/call.ts";
 import type { Name, ObjectName, ObjectType, Statement, StatementKind } from "../../language/statements/statement.ts";
+import { matchesWildcards } from "../../language/wildcards.ts";
 import { hasCode, invalid } from "../../model/errors.ts";
 import { kinds, levelsOf } from "../../model/kinds.ts";
 import { partsOf, shown } from "../../model/names.ts";
@@ -52,17 +53,8 @@ export function placeOf(session: Session, type: ObjectType, written: Name): { pa
 export const nounOf = (type: ObjectType): string => type.replace(/(?:^|_)(.)/g, (_, first) => first.toUpperCase());
 
 /** In the patterns of SHOW, `*` stands for any text and `|` separates alternatives. */
-export function matchesPattern(name: string, pattern: string | undefined): boolean {
-  const text = name.toLowerCase();
-  return (pattern ?? "*").split("|").some((alternative) => {
-    const [first = "", ...rest] = alternative.trim().toLowerCase().split("*");
-    const last = rest.pop();
-    if (last === undefined) return text === first;
-    let at = text.startsWith(first) ? first.length : -1;
-    for (const piece of rest) at = at < 0 || !text.includes(piece, at) ? -1 : text.indexOf(piece, at) + piece.length;
-    return at >= 0 && text.slice(at).endsWith(last);
-  });
-}
+export const matchesPattern = (name: string, pattern = "*"): boolean =>
+  pattern.split("|").some((alternative) => matchesWildcards(name.toLowerCase(), alternative.trim().toLowerCase(), "*"));
 
 /** For `IF EXISTS` and `IF NOT EXISTS`: when `isAllowed`, an error with this code is a success that did nothing. */
 export async function tolerating(
