@@ -6,17 +6,18 @@ import { isIndexKey } from "../metastore/records.ts";
 import { differenceOf, type Transaction } from "../metastore/transaction.ts";
 import type { RecordChange } from "../model/audit-event.ts";
 import { hasCode, ServiceError } from "../model/errors.ts";
+import { allOf, andThen, type Eventually } from "../model/eventually.ts";
 import { THE_SERVICE } from "../model/principal.ts";
 import { Scope, type Standpoint } from "./scope.ts";
 import type { Services } from "./services.ts";
 import { type Origin, SUCCESS, Trail } from "./trail.ts";
 
 /** Says who is calling, as of the reader's version, or throws. */
-export type Identify = (reader: Reader) => Promise<Caller>;
+export type Identify = (reader: Reader) => Eventually<Caller>;
 
-export async function standpointOf(reader: Reader, identify: Identify): Promise<Standpoint> {
-  const [metastore, caller] = await Promise.all([loadMetastore(reader), identify(reader)]);
-  return { reader, metastore, caller };
+export function standpointOf(reader: Reader, identify: Identify): Eventually<Standpoint> {
+  const parts = allOf([loadMetastore(reader), identify(reader)]);
+  return andThen(parts, ([metastore, caller]) => ({ reader, metastore, caller }));
 }
 
 /** A scope that can write. */

@@ -1,13 +1,13 @@
-import type { Caller } from "../access/caller.ts";
 import { callerOf } from "../identity/callers.ts";
 import type { SignIn } from "../identity/directory.ts";
 import type { Reader } from "../metastore/reader.ts";
+import { whileRecordsLast } from "../metastore/steady.ts";
 import type { AuditEvent } from "../model/audit-event.ts";
 import { hasCode, httpStatusOf, ServiceError } from "../model/errors.ts";
 import type { Eventually } from "../model/eventually.ts";
 import { Call, type Identify, standpointOf, unchecked } from "./call.ts";
 import type { Standpoint } from "./scope.ts";
-import type { Services } from "./services.ts";
+import { perInstance, type Services } from "./services.ts";
 import { type Ending, type Origin, SUCCESS, Trail } from "./trail.ts";
 
 export interface CallRequest extends Origin {
@@ -15,32 +15,12 @@ export interface CallRequest extends Origin {
   readonly who: SignIn | Identify;
 }
 
-const standpoints = new WeakMap<Reader, WeakMap<SignIn, Standpoint>>();
-
-const isSame = (a: Caller, b: Caller): boolean =>
-  a.name === b.name &&
-  a.workspaceId === b.workspaceId &&
-  a.groups === b.groups &&
-  a.accountGroups.size === b.accountGroups.size &&
-  [...a.accountGroups].every((id) => b.accountGroups.has(id));
-
-const lastCallers = new WeakMap<SignIn, Caller>();
-
 /** The same object for as long as nothing about the caller changes, so that what is remembered of it stays useful. */
-async function steadyCallerOf({ settings }: Services, reader: Reader, signIn: SignIn): Promise<Caller> {
-  const caller = await callerOf(reader, settings.admins, signIn);
-  const last = lastCallers.get(signIn);
-  if (last && isSame(last, caller)) return last;
-  lastCallers.set(signIn, caller);
-  return caller;
-}
+const steadyCallers = perInstance(({ settings }) =>
+  whileRecordsLast((reader, signIn: SignIn) => callerOf(reader, settings.admins, signIn)),
+);
 
-async function standpointFor(snapshot: Reader, who: SignIn | Identify, identify: Identify): Promise<Standpoint> {
-  const standpoint = await standpointOf(snapshot, identify);
-  if (typeof who === "object")
-    standpoints.set(snapshot, (standpoints.get(snapshot) ?? new WeakMap()).set(who, standpoint));
-  return standpoint;
-}
+const standpoints = new WeakMap<Reader, WeakMap<SignIn, Standpoint>>();
 
 function endingOf(error: unknown): Ending {
   if (!(error instanceof ServiceError)) return { outcome: "failed", status: 500, error: "Internal error" };
@@ -77,7 +57,7 @@ export async function runCall<T>(
   const { audit, clock, metastore } = services;
   const { who } = request;
   const signIn = typeof who === "object" ? who : undefined;
-  const identify: Identify = typeof who === "object" ? (reader) => steadyCallerOf(services, reader, who) : who;
+  const identify: Identify = typeof who === "object" ? (reader) => steadyCallers(services)(reader, who) : who;
   const room = audit.ready();
   if (room) await room;
 
@@ -85,8 +65,11 @@ export async function runCall<T>(
   let result: T;
   try {
     const snapshot = await metastore.snapshot();
-    const standpoint =
-      (signIn && standpoints.get(snapshot)?.get(signIn)) ?? (await standpointFor(snapshot, who, identify));
+    let standpoint = signIn && standpoints.get(snapshot)?.get(signIn);
+    if (!standpoint) {
+      standpoint = await standpointOf(snapshot, identify);
+      if (signIn) standpoints.set(snapshot, (standpoints.get(snapshot) ?? new WeakMap()).set(signIn, standpoint));
+    }
     call = new Call(services, standpoint, request, identify);
     const outcome = operation(call);
     result = outcome instanceof Promise ? await outcome : outcome;

@@ -72,23 +72,27 @@ export class Scope implements Facts {
     });
   }
 
-  async #walkTo(kind: SecurableKind, parts: readonly string[]): Promise<Resolved> {
-    const hive = parts[0] === HIVE_CATALOG && levelsOf(kind)[0] === "catalog" ? this.services.hive : undefined;
+  #walkTo(kind: SecurableKind, parts: readonly string[]): Eventually<Resolved> {
+    const levels = levelsOf(kind);
+    const hive = parts[0] === HIVE_CATALOG && levels[0] === "catalog" ? this.services.hive : undefined;
     // Hive changes without the metastore's version moving, so nothing of it is remembered.
     const memo = hive ? undefined : this.reader.memo;
-    let found: Resolved = await loadMetastore(this.reader);
-    for (const [index, level] of levelsOf(kind).entries()) {
-      const part = parts[index] ?? "";
-      const child =
-        found.object.id === ""
-          ? undefined
-          : await (hive ? this.#findInHive(hive, found, level, part) : findChild(this.reader, found, level, part));
-      if (!child) this.trail.note({ full_name_arg: parts.join(".") });
-      if (!child && this.allows("browse", found)) throw notFound(level, shown(parts.slice(0, index + 1).join(".")));
-      found = child ?? blankChild(found, level, part);
-    }
-    if (found.object.id !== "") memo?.byName.set(found.fullName, found);
-    return found;
+    const descend = (found: Resolved, depth: number): Eventually<Resolved> => {
+      const [level, part = ""] = [levels[depth], parts[depth]];
+      const exists = found.object.id !== "";
+      if (!level) {
+        if (exists) memo?.byName.set(found.fullName, found);
+        return found;
+      }
+      const lookUp = (): Eventually<Resolved | undefined> =>
+        hive ? this.#findInHive(hive, found, level, part) : findChild(this.reader, found, level, part);
+      return andThen(exists ? lookUp() : undefined, (child) => {
+        if (!child) this.trail.note({ full_name_arg: parts.join(".") });
+        if (!child && this.allows("browse", found)) throw notFound(level, shown(parts.slice(0, depth + 1).join(".")));
+        return descend(child ?? blankChild(found, level, part), depth + 1);
+      });
+    };
+    return andThen(loadMetastore(this.reader), (metastore) => descend(metastore, 0));
   }
 
   /** Hive is not asked about a container that the caller cannot see. */

@@ -2,20 +2,21 @@
 import type { Reader } from "../metastore/reader.ts";
 import { keys } from "../metastore/records.ts";
 import type { Transaction } from "../metastore/transaction.ts";
+import { andThen, type Eventually } from "../model/eventually.ts";
 import { builtInGroups, type DirectoryEntry, type Principal, THE_SERVICE } from "../model/principal.ts";
 
-export async function principalById(reader: Reader, id: string): Promise<Principal | undefined> {
-  return (await reader.get(keys.principal(id))) ?? builtInGroups.find((group) => group.id === id);
+export function principalById(reader: Reader, id: string): Eventually<Principal | undefined> {
+  return andThen(reader.get(keys.principal(id)), (stored) => stored ?? builtInGroups.find((group) => group.id === id));
 }
 
-export async function pinnedPrincipal(reader: Reader, name: string): Promise<Principal | undefined> {
+export function pinnedPrincipal(reader: Reader, name: string): Eventually<Principal | undefined> {
   const lowerCase = name.toLowerCase();
-  const id = builtInGroups.find((group) => group.name === lowerCase)?.id ?? (await reader.get(keys.pin(name)));
-  return principalById(reader, id ?? lowerCase);
+  const id = builtInGroups.find((group) => group.name === lowerCase)?.id ?? reader.get(keys.pin(name));
+  return andThen(id, (pinned) => principalById(reader, pinned ?? lowerCase));
 }
 
-export async function nameOfPrincipal(reader: Reader, id: string): Promise<string> {
-  return id === THE_SERVICE.id ? THE_SERVICE.name : ((await principalById(reader, id))?.name ?? id);
+export function nameOfPrincipal(reader: Reader, id: string): Eventually<string> {
+  return id === THE_SERVICE.id ? THE_SERVICE.name : andThen(principalById(reader, id), (found) => found?.name ?? id);
 }
 
 /** Pins `name` unless someone else holds it, and says whether the principal holds it now. */

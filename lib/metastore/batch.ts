@@ -41,7 +41,12 @@ export class Batch {
 
   /** False when the change must wait for the next batch. Throws when no batch could hold it. */
   async add(change: Transaction): Promise<boolean> {
-    const writes = [...(await change.writes())].map(([key, write]) => ({ key, ...write, bytes: bytesOf(write.after) }));
+    const writes = [...(await change.writes())].map(([key, { before, after }]) => ({
+      key,
+      before,
+      after,
+      bytes: bytesOf(after),
+    }));
     if (writes.some(({ bytes }) => bytes > limits.recordBytes)) {
       throw tooLarge(`an object may take ${limits.recordBytes} bytes with its properties, tags and policies`);
     }
@@ -59,9 +64,10 @@ export class Batch {
     if (this.#bytes + bytes > MAX_BYTES) return false;
     if (change.alongside.some(({ key }) => all.alongside.some((earlier) => earlier.key === key))) return false;
 
-    for (const { key, ...write } of writes) {
-      all.put(key, write.after);
-      this.#writes.set(key, { ...write, before: (this.#writes.get(key) ?? write).before });
+    for (const write of writes) {
+      all.put(write.key, write.after);
+      const earlier = this.#writes.get(write.key);
+      this.#writes.set(write.key, earlier ? { ...write, before: earlier.before } : write);
     }
     for (const [key, value] of change.attachments) all.attachments.set(key, value);
     all.alongside.push(...change.alongside);

@@ -1,5 +1,6 @@
 import type { JobRequest } from "../jobs/job.ts";
 import type { AuditEvent, RecordChange } from "../model/audit-event.ts";
+import { allOf, andThen, type Eventually } from "../model/eventually.ts";
 import type { Operation } from "../store/store.ts";
 import { type Key, overlay, type Page, type PageRequest, type Reader } from "./reader.ts";
 
@@ -49,13 +50,17 @@ export class Transaction implements Reader {
   }
 
   /** The keys whose value differs from the base's. */
-  async writes(): Promise<Map<string, Write>> {
+  writes(): Eventually<Map<string, Write>> {
     const keys = [...this.#values.keys()];
-    const befores = await Promise.all(
-      keys.map((key) => (this.#knownAbsent.has(key) ? undefined : this.#base.get(key))),
-    );
-    const writes = keys.map((key, index) => [key, { before: befores[index], after: this.#values.get(key) }] as const);
-    return new Map(writes.filter(([, { before, after }]) => before !== after));
+    const befores = allOf(keys.map((key) => (this.#knownAbsent.has(key) ? undefined : this.#base.get(key))));
+    return andThen(befores, (values) => {
+      const writes = new Map<string, Write>();
+      for (const [index, key] of keys.entries()) {
+        const write = { before: values[index], after: this.#values.get(key) };
+        if (write.before !== write.after) writes.set(key, write);
+      }
+      return writes;
+    });
   }
 }
 

@@ -6,5 +6,8 @@ export const andThen = <T, R>(value: Eventually<T>, next: (value: T) => Eventual
   value instanceof Promise ? value.then(next) : next(value);
 
 /** Like `Promise.all`, but at once when every value is at hand. */
-export const allOf = <T>(values: Eventually<T>[]): Eventually<T[]> =>
-  values.some((value) => value instanceof Promise) ? Promise.all(values) : (values as T[]);
+export function allOf<const T extends readonly unknown[]>(values: T): Eventually<Settled<T>> {
+  return values.some((value) => value instanceof Promise) ? Promise.all(values) : (values as unknown as Settled<T>);
+}
+
+type Settled<T> = { -readonly [Index in keyof T]: Awaited<T[Index]> };

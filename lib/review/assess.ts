@@ -192,7 +192,8 @@ export class Assessor {
   }
 
   #owner(id: string): Promise<Caller | undefined> {
-    const owner = this.#owners.get(id) ?? principalById(this.#reader, id).then((one) => one && this.#caller(one));
+    const owner =
+      this.#owners.get(id) ?? Promise.resolve(principalById(this.#reader, id)).then((one) => one && this.#caller(one));
     this.#owners.set(id, owner);
     return owner;
   }

@@ -33,9 +33,8 @@ export function checkScan(partition: Partition, { from, to, limit }: Scan): void
 function nestsDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (levels === 0) return true;
-  for (const member of Array.isArray(value) ? value : Object.values(value)) {
-    if (nestsDeeperThan(member, levels - 1)) return true;
-  }
+  if (Array.isArray(value)) return value.some((member) => nestsDeeperThan(member, levels - 1));
+  for (const name in value) if (nestsDeeperThan(value[name as keyof object], levels - 1)) return true;
   return false;
 }
 

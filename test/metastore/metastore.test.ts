@@ -3,6 +3,7 @@ import { HEAD_KEY, logKey, metastorePartition } from "../../lib/metastore/log.ts
 import { Metastore } from "../../lib/metastore/metastore.ts";
 import { Outbox } from "../../lib/metastore/outbox.ts";
 import { type Reader, scanAll } from "../../lib/metastore/reader.ts";
+import { whileRecordsLast } from "../../lib/metastore/steady.ts";
 import { FaultyStore } from "../support/faulty-store.ts";
 import { temporaryStore } from "../support/temporary-store.ts";
 
@@ -215,4 +216,22 @@ test("the outbox redelivers after a failure, and trims only behind its slowest c
   await outbox.trim();
   expect(delivered).toEqual(Array.from({ length: 521 }, (_, index) => index + 1));
   expect([await isKept(21), await isKept(22)]).toEqual([false, true]);
+});
+
+test("remembered work outlives other changes, and never a change to a record that it read or missed", async () => {
+  const [reader, subject] = [instance(), {}];
+  const sum = whileRecordsLast(async (from) => ({
+    total: ((await from.get<number>("k:a")) ?? 0) + ((await from.get<number>("k:c")) ?? 0),
+  }));
+  const after = async (values) => {
+    await write(instance(), values);
+    return sum(await reader.snapshot(), subject);
+  };
+  const old = await reader.snapshot();
+  const first = await sum(old, subject);
+  expect(await after({ "k:b": 9 })).toBe(first);
+  expect(await after({ "k:a": 5 })).toEqual({ total: 5 });
+  expect(await after({ "k:c": 2 })).toEqual({ total: 7 });
+  expect(await sum(old, subject)).toEqual({ total: 1 });
+  expect(await after({ "k:a": undefined })).toEqual({ total: 2 });
 });
