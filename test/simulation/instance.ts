@@ -169,7 +169,7 @@ export async function startInstance(around: Surroundings, { cacheMegabytes = 96,
         request: { url: `http://127.0.0.1${full}`, header() {}, query: () => ({}) },
       });
     });
-    return typeof output === "string" ? JSON.parse(output) : (output ?? {});
+    return typeof output === "string" || output instanceof Buffer ? JSON.parse(`${output}`) : (output ?? {});
   }
 
   return {
