@@ -5,7 +5,7 @@ import { openLocalDirectory } from "../../lib/local/directory/local-directory.ts
 import { localIdentity, localPath } from "../../lib/local/stand-ins.ts";
 import { range } from "./load.ts";
 import { freePorts, startProcess } from "./server-process.ts";
-import { clientAt, READER, type Target, USERS, userName } from "./target.ts";
+import { clientAt, READERS, type Target, USERS, userName } from "./target.ts";
 
 const ADMIN = "root@example.com";
 
@@ -16,7 +16,7 @@ export async function startLakewarden(groups: number): Promise<Target> {
   const teams = users.map((user, index) => [`team${index}`, [user]]);
   const filler = range(groups - 2).map((index) => [`group${index}`, ["staff"]]);
   const file = join(data, "people.json");
-  const everyone = [...users, READER, "outsider@example.com"];
+  const everyone = [...users, ...READERS, "outsider@example.com"];
   await writeFile(
     file,
     JSON.stringify({

@@ -16,7 +16,7 @@ program
   .description("drive Lakewarden and a bare Hono server over HTTP")
   .option("--tables <count>", "tables, each with one grant", Number, 10_000)
   .option("--groups <count>", "groups that each caller is in", Number, 1000)
-  .option("--seconds <count>", "the length of each measurement", Number, 5)
+  .option("--seconds <count>", "the length of each of a call's three measurements", Number, 4)
   .option("--peer [classpath]", "also run open-source Unity Catalog; needs Linux, Java and Maven")
   .action(async (options) => {
     if (options.peer !== true) return throughput(options);

@@ -8,7 +8,7 @@ import { SignJWT } from "jose";
 import { localPath } from "../../lib/local/stand-ins.ts";
 import { range } from "./load.ts";
 import { freePorts, startProcess } from "./server-process.ts";
-import { clientAt, READER, type Target, USERS, userName } from "./target.ts";
+import { clientAt, READERS, type Target, USERS, userName } from "./target.ts";
 
 const MAIN = "io.unitycatalog.server.UnityCatalogServer";
 
@@ -74,7 +74,7 @@ export async function startPeer(classpath: string): Promise<Target> {
   adminToken = await sign("admin");
 
   const tokens = new Map<string, string>();
-  for (const value of [...range(USERS).map(userName), READER]) {
+  for (const value of [...range(USERS).map(userName), ...READERS]) {
     await clientAt(url, adminToken).post("/api/1.0/unity-control/scim2/Users", {
       displayName: value,
       emails: [{ value, primary: true }],

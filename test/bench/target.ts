@@ -1,11 +1,12 @@
 import { Client } from "../support/client.ts";
+import { range } from "./load.ts";
 import type { ServerProcess } from "./server-process.ts";
 
 export const USERS = 50;
 export const userName = (index: number) => `user${index % USERS}@example.com`;
 
-/** May read every table, through a grant on the schema. */
-export const READER = "reader@example.com";
+/** They may read every table, through a grant on the schema. */
+export const READERS = range(10).map((index) => `reader${index}@example.com`);
 
 /** A catalog server under test, with its users known and the schema bench.sales ready for tables. */
 export interface Target {

@@ -4,8 +4,8 @@ import { CONNECTIONS, drive, type Load, type Measured, range } from "./load.ts";
 import { startPeer } from "./peer.ts";
 import { median, printTable, rounded } from "./report.ts";
 import { freePorts, startProcess } from "./server-process.ts";
-import { clientAt, READER, type Target, userName } from "./target.ts";
-import { commitLoad, fill, loadsFor, otherKindLoads } from "./workload.ts";
+import { clientAt, READERS, type Target, userName } from "./target.ts";
+import { fill, otherKindLoads, type Workload, workloadsFor } from "./workload.ts";
 
 export interface ThroughputOptions {
   tables: number;
@@ -18,7 +18,7 @@ export interface ThroughputOptions {
 /** wrk does not count a request that is never answered, so a server that hangs shows few requests, all of them quick. */
 const isStalled = ({ perSecond, p99 }: Measured) => (perSecond * p99) / 1000 < CONNECTIONS / 2;
 
-const COMMIT = "Delta commit";
+const AGAINST_BARE = ["Get table", "Table credential"];
 
 /** Waits until the server has worked off the requests that wrk abandoned, which would run into the next window. */
 async function settle(target: Target) {
@@ -39,34 +39,59 @@ async function checkReplies(target: Target, ids: readonly string[]) {
   }
 }
 
-async function measureAll(target: Target, ids: readonly string[], warmUp: number, seconds: number) {
-  const rates = new Map<string, Measured>();
-  let readingMegabytes = 0;
-  for (const name of [...Object.keys(loadsFor(target, ids, 0)), COMMIT]) {
-    const loadOf = async (run: number) =>
-      name === COMMIT ? commitLoad(target, run) : loadsFor(target, ids, run)[name];
-    await drive(target.url, await loadOf(0), warmUp);
-    await checkReplies(target, ids);
-    const measured = await drive(target.url, await loadOf(1), seconds);
-    await checkReplies(target, ids);
-    if (measured.failed > 0) console.error(`${target.name}, ${name}: ${measured.failed} failed. ${measured.example}`);
-    if (name === "Table credential") readingMegabytes = target.process.peakMegabytes();
-    rates.set(name, measured);
-  }
-  return { rates, readingMegabytes, megabytes: target.process.peakMegabytes() };
+const WINDOWS = 3;
+
+const middle = (windows: Measured[]): Measured => ({
+  ...windows.toSorted((a, b) => a.perSecond - b.perSecond)[windows.length >> 1],
+  failed: windows.reduce((sum, { failed }) => sum + failed, 0),
+});
+
+interface Plan {
+  warmUp(workload: Workload): number;
+  seconds: number;
+  /** Run before each window of the calls that have a target against it, since a machine's speed drifts. */
+  bare?: () => Promise<Measured>;
 }
 
-async function measureBare(target: Target, load: Load, seconds: number) {
+async function measureAll(target: Target, ids: readonly string[], { warmUp, seconds, bare }: Plan) {
+  const rates = new Map<string, Measured & { ofBare?: number }>();
+  const bareWindows: Measured[] = [];
+  let readingMegabytes = 0;
+  for (const workload of workloadsFor(target, ids)) {
+    const { name, load } = workload;
+    await drive(target.url, await load(0), warmUp(workload));
+    const [windows, shares]: [Measured[], number[]] = [[], []];
+    for (const run of range(WINDOWS)) {
+      await checkReplies(target, ids);
+      const floor = AGAINST_BARE.includes(name) ? await bare?.() : undefined;
+      const measured = await drive(target.url, await load(run + 1), seconds);
+      if (measured.failed > 0) console.error(`${target.name}, ${name}: ${measured.failed} failed. ${measured.example}`);
+      windows.push(measured);
+      if (!floor) continue;
+      bareWindows.push(floor);
+      shares.push(measured.perSecond / floor.perSecond);
+    }
+    await checkReplies(target, ids);
+    if (AGAINST_BARE.includes(name)) readingMegabytes = target.process.peakMegabytes();
+    rates.set(name, { ...middle(windows), ofBare: median(shares) });
+    console.error(`${target.name}, ${name}: ${windows.map(({ perSecond }) => rounded(perSecond)).join("; ")}`);
+  }
+  return { rates, bare: middle(bareWindows), readingMegabytes, megabytes: target.process.peakMegabytes() };
+}
+
+/** Sends one table's reply to every request. */
+async function startBare(target: Target, load: Load, seconds: number) {
   const body = JSON.stringify(await clientAt(target.url, target.adminToken).get("~/tables/bench.sales.t1"));
   const port = await freePorts();
   const url = `http://127.0.0.1:${port}`;
-  const bare = await startProcess(
+  const { stop } = await startProcess(
     process.execPath,
     [new URL("bare-server.js", import.meta.url).pathname, `${port}`, body],
     () => fetch(url),
   );
-  await drive(url, load, 2);
-  return drive(url, load, seconds).finally(bare.stop);
+  const measure = () => drive(url, load, seconds);
+  await measure();
+  return { measure, stop };
 }
 
 async function timePages(target: Target) {
@@ -75,7 +100,7 @@ async function timePages(target: Target) {
   for (const index of [1, 500, 999]) await admin.grant(`table/bench.sales.t${index}`, "outsider@example.com", "SELECT");
   const rows = [];
   for (const [user, count] of [
-    [READER, 100],
+    [READERS[0], 100],
     ["outsider@example.com", 3],
   ] as const) {
     const times = [];
@@ -100,15 +125,16 @@ async function measurePeer(classpath: string, tables: number, seconds: number) {
   const ids = await fill(peer, tables, 4);
   const { startMilliseconds } = await peer.restart();
   // The JVM needs longer to warm up, and its slow calls a longer window.
-  return { startMilliseconds, ...(await measureAll(peer, ids, 3 * seconds, 2 * seconds).finally(peer.close)) };
+  const plan = { warmUp: ({ isWrite }: Workload) => (isWrite ? 60 : 20), seconds: 2 * seconds };
+  return { startMilliseconds, ...(await measureAll(peer, ids, plan).finally(peer.close)) };
 }
 
 export async function throughput({ tables, groups, seconds, peer: classpath }: ThroughputOptions) {
   const target = await startLakewarden(groups);
   const ids = await fill(target, tables, 64);
   const { startMilliseconds } = await target.restart();
-  const bare = await measureBare(target, loadsFor(target, ids, 0)["Get table"], seconds);
-  const ours = await measureAll(target, ids, seconds, seconds);
+  const bare = await startBare(target, await workloadsFor(target, ids)[0].load(0), seconds);
+  const ours = await measureAll(target, ids, { warmUp: () => 10, seconds, bare: bare.measure }).finally(bare.stop);
   const extras = await timePages(target);
   for (const [name, load] of Object.entries(await otherKindLoads(target))) {
     const { perSecond, failed } = await drive(target.url, load, 2);
@@ -129,7 +155,7 @@ export async function throughput({ tables, groups, seconds, peer: classpath }: T
         theirs && !isStalled(theirs)
           ? [shown(theirs), `${rounded(rate.perSecond / theirs.perSecond)}x`]
           : [theirs ? "stalled" : "", ""];
-      return [name, shown(rate), `${Math.round((100 * rate.perSecond) / bare.perSecond)}%`, ...(peer ? compared : [])];
+      return [name, shown(rate), rate.ofBare ? `${Math.round(100 * rate.ofBare)}%` : "", ...(peer ? compared : [])];
     }),
   );
   const beside = (theirs: number | undefined, unit: string) =>
@@ -137,7 +163,7 @@ export async function throughput({ tables, groups, seconds, peer: classpath }: T
   printTable(
     ["Measure", "Result"],
     [
-      ["Bare Hono server", shown(bare)],
+      ["Bare Hono server", shown(ours.bare)],
       ["Start to first answer", `${rounded(startMilliseconds)} ms${beside(peer?.startMilliseconds, "ms")}`],
       [
         "Peak memory through get and credential",
