@@ -1,4 +1,4 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { cp, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openLocalDirectory } from "../../lib/local/directory/local-directory.ts";
@@ -9,9 +9,13 @@ import { clientAt, READERS, type Target, USERS, userName } from "./target.ts";
 
 const ADMIN = "root@example.com";
 
-/** The built command on the embedded store. Each user is in `groups` groups, and is granted access through one. */
-export async function startLakewarden(groups: number): Promise<Target> {
+/**
+ * The built command on the embedded store, new or a copy of the data folder `copyOf`. Each user is in `groups` groups,
+ * and is granted access through one.
+ */
+export async function startLakewarden(groups: number, copyOf?: string): Promise<Target & { data: string }> {
   const data = await mkdtemp(join(tmpdir(), "lakewarden-bench-"));
+  if (copyOf) await cp(copyOf, data, { recursive: true });
   const users = range(USERS).map(userName);
   const teams = users.map((user, index) => [`team${index}`, [user]]);
   const filler = range(groups - 2).map((index) => [`group${index}`, ["staff"]]);
@@ -41,12 +45,13 @@ export async function startLakewarden(groups: number): Promise<Target> {
     `${port}`,
   ];
   const start = () => startProcess(process.execPath, command, () => admin.fetch("~/catalogs"));
-  const target: Target = {
+  const target = {
+    data,
     name: "Lakewarden",
     url,
     adminToken,
-    tokenOf: (user) => tokens.get(user) as string,
-    granteeFor: (index) => `team${index % USERS}`,
+    tokenOf: (user: string) => tokens.get(user) as string,
+    granteeFor: (index: number) => `team${index % USERS}`,
     process: await start(),
     async restart() {
       await target.process.stop();
@@ -58,6 +63,7 @@ export async function startLakewarden(groups: number): Promise<Target> {
       await rm(data, { recursive: true });
     },
   };
+  if (copyOf) return target;
   await admin.post("~/storage-credentials", {
     name: "lake",
     azure_managed_identity: { managed_identity_id: localIdentity("lake") },

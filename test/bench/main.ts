@@ -17,6 +17,8 @@ program
   .option("--tables <count>", "tables, each with one grant", Number, 10_000)
   .option("--groups <count>", "groups that each caller is in", Number, 1000)
   .option("--seconds <count>", "the length of each of a call's three measurements", Number, 4)
+  .option("--only <words...>", "measure only the calls with these words in their names")
+  .option("--keep <folder>", "keep the filled store here, and start from it next time")
   .option("--peer [classpath]", "also run open-source Unity Catalog; needs Linux, Java and Maven")
   .action(async (options) => {
     if (options.peer !== true) return throughput(options);

@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { request } from "node:http";
+import { text } from "node:stream/consumers";
 import { Client } from "../support/client.ts";
 import { range } from "./load.ts";
 import type { ServerProcess } from "./server-process.ts";
@@ -23,14 +26,23 @@ export interface Target {
 }
 
 export function clientAt(url: string, token: string) {
-  const overHttp = async (request: Request) => {
-    const { pathname, search } = new URL(request.url);
-    const headers = { ...Object.fromEntries(request.headers), "content-type": "application/json" };
+  const overHttp = async (sent: Request) => {
+    const { pathname, search } = new URL(sent.url);
+    const headers = { ...Object.fromEntries(sent.headers), "content-type": "application/json" };
     return fetch(url + pathname + search, {
-      method: request.method,
+      method: sent.method,
       headers,
-      body: request.body && (await request.text()),
+      body: sent.body && (await sent.text()),
     });
   };
   return new Client({ fetch: overHttp }, () => token);
+}
+
+/** As the admin, for filling: `fetch` takes more CPU for a request than the server does. */
+export async function sendInBulk({ url, adminToken }: Target, method: string, path: string, body: object) {
+  const headers = { authorization: `Bearer ${adminToken}`, "content-type": "application/json" };
+  const [response] = await once(request(url + path, { method, headers }).end(JSON.stringify(body)), "response");
+  const reply = await text(response);
+  if (response.statusCode !== 200) throw new Error(`${method} ${path}: ${reply}`);
+  return reply;
 }

@@ -1,4 +1,7 @@
 // Lakewarden over HTTP, beside a bare server and, when asked, the peer.
+import { existsSync } from "node:fs";
+import { cp, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { startLakewarden } from "./lakewarden.ts";
 import { CONNECTIONS, drive, type Load, type Measured, range } from "./load.ts";
 import { startPeer } from "./peer.ts";
@@ -11,6 +14,10 @@ export interface ThroughputOptions {
   tables: number;
   groups: number;
   seconds: number;
+  /** Words from the names of the calls to measure. */
+  only?: string[];
+  /** Where to keep the filled store, or to find it. */
+  keep?: string;
   /** The peer's classpath. */
   peer?: string;
 }
@@ -49,16 +56,18 @@ const middle = (windows: Measured[]): Measured => ({
 interface Plan {
   warmUp(workload: Workload): number;
   seconds: number;
+  only?: string[];
   /** Run before each window of the calls that have a target against it, since a machine's speed drifts. */
   bare?: () => Promise<Measured>;
 }
 
-async function measureAll(target: Target, ids: readonly string[], { warmUp, seconds, bare }: Plan) {
+async function measureAll(target: Target, ids: readonly string[], { warmUp, seconds, only, bare }: Plan) {
   const rates = new Map<string, Measured & { ofBare?: number }>();
   const bareWindows: Measured[] = [];
   let readingMegabytes = 0;
   for (const workload of workloadsFor(target, ids)) {
     const { name, load } = workload;
+    if (only && !only.some((words) => name.includes(words))) continue;
     await drive(target.url, await load(0), warmUp(workload));
     const [windows, shares]: [Measured[], number[]] = [[], []];
     for (const run of range(WINDOWS)) {
@@ -120,28 +129,46 @@ async function timePages(target: Target) {
   return rows;
 }
 
-async function measurePeer(classpath: string, tables: number, seconds: number) {
+async function measurePeer(classpath: string, { tables, seconds, only }: ThroughputOptions) {
   const peer = await startPeer(classpath);
   const ids = await fill(peer, tables, 4);
   const { startMilliseconds } = await peer.restart();
   // The JVM needs longer to warm up, and its slow calls a longer window.
-  const plan = { warmUp: ({ isWrite }: Workload) => (isWrite ? 60 : 20), seconds: 2 * seconds };
+  const plan = { warmUp: ({ isWrite }: Workload) => (isWrite ? 60 : 20), seconds: 2 * seconds, only };
   return { startMilliseconds, ...(await measureAll(peer, ids, plan).finally(peer.close)) };
 }
 
-export async function throughput({ tables, groups, seconds, peer: classpath }: ThroughputOptions) {
+async function filledLakewarden({ tables, groups, keep }: ThroughputOptions) {
+  const kept = keep && join(keep, `${tables}-tables-${groups}-groups`);
+  const idsFile = `${kept}.json`;
+  if (kept && existsSync(idsFile)) {
+    return { target: await startLakewarden(groups, kept), ids: JSON.parse(await readFile(idsFile, "utf8")) };
+  }
   const target = await startLakewarden(groups);
-  const ids = await fill(target, tables, 64);
+  const ids = await fill(target, tables, 128);
+  if (kept) {
+    await target.process.stop();
+    await cp(target.data, kept, { recursive: true });
+    await writeFile(idsFile, JSON.stringify(ids));
+  }
+  return { target, ids };
+}
+
+export async function throughput(options: ThroughputOptions) {
+  const { tables, groups, seconds, only, peer: classpath } = options;
+  const { target, ids } = await filledLakewarden(options);
   const { startMilliseconds } = await target.restart();
   const bare = await startBare(target, await workloadsFor(target, ids)[0].load(0), seconds);
-  const ours = await measureAll(target, ids, { warmUp: () => 10, seconds, bare: bare.measure }).finally(bare.stop);
-  const extras = await timePages(target);
-  for (const [name, load] of Object.entries(await otherKindLoads(target))) {
+  const ours = await measureAll(target, ids, { warmUp: () => 10, seconds, only, bare: bare.measure }).finally(
+    bare.stop,
+  );
+  const extras = only ? [] : await timePages(target);
+  for (const [name, load] of Object.entries(only ? {} : await otherKindLoads(target))) {
     const { perSecond, failed } = await drive(target.url, load, 2);
     ours.rates.set(name, { perSecond, failed } as Measured);
   }
   await target.close();
-  const peer = classpath ? await measurePeer(classpath, tables, seconds) : undefined;
+  const peer = classpath ? await measurePeer(classpath, options) : undefined;
 
   const shown = ({ perSecond, p99 }: Measured) => `${rounded(perSecond)}${p99 ? ` (${rounded(p99)} ms)` : ""}`;
   console.log(
@@ -163,7 +190,7 @@ export async function throughput({ tables, groups, seconds, peer: classpath }: T
   printTable(
     ["Measure", "Result"],
     [
-      ["Bare Hono server", shown(ours.bare)],
+      ...(ours.bare.perSecond ? [["Bare Hono server", shown(ours.bare)]] : []),
       ["Start to first answer", `${rounded(startMilliseconds)} ms${beside(peer?.startMilliseconds, "ms")}`],
       [
         "Peak memory through get and credential",

@@ -2,7 +2,7 @@
 import { localPath } from "../../lib/local/stand-ins.ts";
 import { columnsInput, structOf } from "../../lib/model/column.ts";
 import { inParallel, type Load, type LoadRequest, range } from "./load.ts";
-import { clientAt, READERS, type Target, USERS, userName } from "./target.ts";
+import { clientAt, READERS, sendInBulk, type Target, USERS, userName } from "./target.ts";
 
 const UC = "/api/2.1/unity-catalog";
 const types = ["bigint", "string", "date", "decimal(12,2)"];
@@ -27,7 +27,7 @@ const newTable = (schema_name: string, name: string) => ({
 export async function fill(target: Target, tables: number, width: number): Promise<string[]> {
   const admin = clientAt(target.url, target.adminToken);
   const grant = (on: string, principal: string, ...add: string[]) =>
-    admin.patch(`~/permissions/${on}`, { changes: [{ principal, add, remove: [] }] });
+    sendInBulk(target, "PATCH", `${UC}/permissions/${on}`, { changes: [{ principal, add, remove: [] }] });
   await admin.post("~/catalogs", { name: "bench" });
   for (const name of ["sales", "created"]) await admin.post("~/schemas", { catalog_name: "bench", name });
   for (const principal of [...range(USERS).map(target.granteeFor), ...READERS]) {
@@ -35,7 +35,7 @@ export async function fill(target: Target, tables: number, width: number): Promi
     await grant("schema/bench.sales", principal, "USE SCHEMA", ...(READERS.includes(principal) ? ["SELECT"] : []));
   }
   return inParallel(range(tables), width, async (index) => {
-    const { table_id } = await admin.post("~/tables", newTable("sales", `t${index}`));
+    const { table_id } = JSON.parse(await sendInBulk(target, "POST", `${UC}/tables`, newTable("sales", `t${index}`)));
     await grant(`table/bench.sales.t${index}`, target.granteeFor(index), "SELECT");
     return table_id;
   });
