@@ -8,7 +8,7 @@ import { findById } from "../metastore/lookup.ts";
 import type { Reader } from "../metastore/reader.ts";
 import { fieldOf } from "../model/column.ts";
 import { httpStatusOf, ServiceError } from "../model/errors.ts";
-import type { Resolved } from "../model/securable.ts";
+import type { Resolved, Securable } from "../model/securable.ts";
 import { routineOf, withIdentity } from "./saved-sql.ts";
 
 /** Whether any row filter or mask is aimed at the caller. It may still fold away. */
@@ -35,7 +35,14 @@ async function evaluate(
   );
 }
 
-const remembered = new WeakMap<Caller, WeakMap<readonly Cover[], { reader: Reader; protection: Protection }>>();
+interface Remembered {
+  readonly reader: Reader;
+  readonly covers: readonly Cover[];
+  readonly protection: Protection;
+}
+
+// By table, since all tables that have no policy share one list of covers.
+const remembered = new WeakMap<Caller, WeakMap<Securable, Remembered>>();
 
 /** The table's filter and masks for the caller. A policy that cannot be evaluated is a refusal. */
 export async function protectionOf(
@@ -44,11 +51,12 @@ export async function protectionOf(
 ): Promise<Protection> {
   const { reader, caller } = scope;
   const covers = coversOf(table);
-  const known = remembered.get(caller)?.get(covers);
-  if (known?.reader === reader) return known.protection;
+  const known = remembered.get(caller)?.get(table.object);
+  if (known?.reader === reader && known.covers === covers) return known.protection;
   try {
     const protection = await evaluate(scope, table);
-    remembered.set(caller, (remembered.get(caller) ?? new WeakMap()).set(covers, { reader, protection }));
+    const byTable = remembered.get(caller) ?? new WeakMap<Securable, Remembered>();
+    remembered.set(caller, byTable.set(table.object, { reader, covers, protection }));
     return protection;
   } catch (error) {
     if (!(error instanceof ServiceError) || httpStatusOf[error.code] !== 400) throw error;

@@ -180,6 +180,16 @@ describe("a plan", () => {
     expect(events).toMatchObject([{ id: plan_id, principal_name: ANA, params: { sql, trusted_engine: "true" } }]);
   });
 
+  test("describes each table that has no policy as itself, whichever was planned before", async () => {
+    const tables = [await admin.createTable("prod.sales.first"), await admin.createTable("prod.sales.second")];
+    for (const client of [admin, asEngine(admin)]) {
+      for (const { name, full_name, table_id, storage_location: url } of tables) {
+        const { relations } = await plan(client, { tables: [name] });
+        expect(relations).toMatchObject([{ full_name, table_id, url }]);
+      }
+    }
+  });
+
   test("shares one listing of a log that stands still, and names each new version at once", async () => {
     await run(admin, "CREATE TABLE followed (n INT)");
     const versionOf = async () => (await plan(admin, { tables: ["followed"], read_logs: true })).relations[0].version;
