@@ -6,7 +6,7 @@ import { cast, column, sameName } from "../language/nodes.ts";
 import { substituteParameters } from "../language/substitute.ts";
 import type { DataType } from "../model/data-type.ts";
 import { failedPrecondition } from "../model/errors.ts";
-import type { PolicyArgument, RowFilter } from "../model/policy.ts";
+import { columnsPassedTo, type PolicyArgument, type RowFilter } from "../model/policy.ts";
 import type { Securable } from "../model/securable.ts";
 import type { Caller } from "./caller.ts";
 import type { Cover } from "./policy-matching.ts";
@@ -68,10 +68,8 @@ function theOnly<T extends RowFilter>(calls: readonly T[], what: string): T | un
 function checkArgumentsUnmasked(covers: readonly Cover[]): void {
   for (const cover of covers) {
     const masked = covers.flatMap((other) => (other === cover ? [] : other.masks.map((mask) => mask.column)));
-    const using = [...(cover.rowFilter?.using ?? []), ...cover.masks.flatMap((mask) => mask.using)];
-    const clash = masked.find((name) =>
-      using.some((argument) => "column" in argument && sameName(argument.column, name)),
-    );
+    const read = columnsPassedTo(cover.rowFilter, cover.masks);
+    const clash = masked.find((name) => read.some((other) => sameName(other, name)));
     if (clash) throw failedPrecondition(`The column ${clash} is masked by one policy and read by another.`);
   }
 }

@@ -105,9 +105,3 @@ export function listOptions(query: z.infer<z.ZodObject<typeof paging>>): ListOpt
     includeBrowse,
   };
 }
-
-/** Undefined when no field is set, so that an edit can tell. */
-export function given<T extends object>(fields: T): T | undefined {
-  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
-  return entries.length > 0 ? (Object.fromEntries(entries) as T) : undefined;
-}

@@ -7,7 +7,7 @@ import type { Node } from "../language/ast.ts";
 import { groupNamesOf } from "../language/fold.ts";
 import { tablesOf, walk } from "../language/walk.ts";
 import { findById } from "../metastore/lookup.ts";
-import { hasCode, invalid } from "../model/errors.ts";
+import { ignoring, invalid } from "../model/errors.ts";
 import { shown } from "../model/names.ts";
 import type { Bindings } from "../model/specs.ts";
 
@@ -20,9 +20,9 @@ export const qualified = (name: readonly string[], defaults: readonly string[]):
 async function functionCalled(call: Call, name: readonly string[], defaults: readonly string[]) {
   if (name.length > 1) return call.find("function", qualified(name, defaults));
   // A single name that the schema lacks may be a function that only Spark has.
-  const found = await call.find("function", qualified(name, defaults)).catch((error: unknown) => {
-    if (!hasCode(error, "NOT_FOUND", "INVALID_PARAMETER_VALUE")) throw error;
-  });
+  const found = await call
+    .find("function", qualified(name, defaults))
+    .catch(ignoring("NOT_FOUND", "INVALID_PARAMETER_VALUE"));
   return found && call.allows("execute", found) ? found : undefined;
 }
 

@@ -6,6 +6,7 @@ import type { Column } from "../model/column.ts";
 import type { StructField } from "../model/data-type.ts";
 import { failedPrecondition, invalid } from "../model/errors.ts";
 import { sameColumn, shown } from "../model/names.ts";
+import { columnsPassedTo } from "../model/policy.ts";
 import type { Securable } from "../model/securable.ts";
 
 export interface Shape {
@@ -105,9 +106,8 @@ export function tagsAfter({ tags }: Securable<"table">, alteration: ColumnChange
 
 /** The columns that the table's own filter, masks and constraints name. */
 export function columnsInUse({ spec: { rowFilter, masks = [], constraints = [] } }: Securable<"table">): string[] {
-  const passed = [...(rowFilter?.using ?? []), ...masks.flatMap(({ using }) => using)];
   return [
-    ...passed.flatMap((argument) => ("column" in argument ? argument.column : [])),
+    ...columnsPassedTo(rowFilter, masks),
     ...masks.map(({ column }) => column),
     ...constraints.flatMap(({ columns }) => columns),
   ];

@@ -153,7 +153,7 @@ export interface GrantsQuery {
 }
 
 /** The name that the grantor wrote, for as long as it still means the same principal. */
-export async function granteeName({ reader }: Scope, { grantedAs, principalId }: Grant): Promise<string> {
+async function granteeName({ reader }: Scope, { grantedAs, principalId }: Grant): Promise<string> {
   return (await pinnedPrincipal(reader, grantedAs))?.id === principalId
     ? grantedAs
     : nameOfPrincipal(reader, principalId);

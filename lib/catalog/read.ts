@@ -86,7 +86,7 @@ async function withHiveCatalog({ reader, metastore }: Scope): Promise<Reader> {
 }
 
 /** The children of one kind that the caller may see, in name order. */
-export async function listChildren<K extends SecurableKind>(
+async function listChildren<K extends SecurableKind>(
   scope: Scope,
   parent: Resolved,
   kind: K,

@@ -6,6 +6,7 @@ import type { Change } from "../call/call.ts";
 import { ensurePrincipal } from "../identity/principals.ts";
 import { writeObject } from "../metastore/write-object.ts";
 import { invalid, ServiceError } from "../model/errors.ts";
+import { HIVE_CATALOG } from "../model/hive.ts";
 import type { SecurableKind } from "../model/kinds.ts";
 import { limits } from "../model/limits.ts";
 import { canonicalName } from "../model/names.ts";
@@ -39,7 +40,7 @@ export type Draft<K extends SecurableKind> = Described &
 export type Patch<K extends SecurableKind> = Partial<Omit<Securable<K>, "id" | "kind" | "parentId">>;
 
 const reservedNames: Partial<Record<SecurableKind, readonly string[]>> = {
-  catalog: ["system", "hive_metastore"],
+  catalog: ["system", HIVE_CATALOG],
   schema: ["information_schema"],
 };
 

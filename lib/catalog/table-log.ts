@@ -21,7 +21,7 @@ import { checkWritable } from "../lake/delta/writer-features.ts";
 import type { Folder } from "../lake/lake.ts";
 import { unsupported } from "../language/sql-errors.ts";
 import type { DataType, StructField } from "../model/data-type.ts";
-import { hasCode, ServiceError } from "../model/errors.ts";
+import { ignoring, ServiceError } from "../model/errors.ts";
 import type { Properties } from "../model/securable.ts";
 
 export const MAPPING_MODE = "delta.columnMapping.mode";
@@ -32,9 +32,7 @@ const FEED = "delta.enableChangeDataFeed";
 
 /** Undefined when the folder has no log. */
 export async function openForAltering(folder: Folder): Promise<Snapshot | undefined> {
-  const snapshot = await readSnapshot(folder).catch((error: unknown) => {
-    if (!hasCode(error, "NOT_FOUND")) throw error;
-  });
+  const snapshot = await readSnapshot(folder).catch(ignoring("NOT_FOUND"));
   if (!snapshot) return undefined;
   if (hasInCommitTimestamps(snapshot))
     throw unsupported("Altering a table with in-commit timestamps", "Run it on Spark.");

@@ -6,6 +6,7 @@ import type { Call, Change } from "../call/call.ts";
 import { pinPrincipals } from "../call/principal-names.ts";
 import type { Scope } from "../call/scope.ts";
 import { ServiceError } from "../model/errors.ts";
+import { given } from "../model/json.ts";
 import type { SecurableKind } from "../model/kinds.ts";
 import { canonicalName, type FullName } from "../model/names.ts";
 import { isKind, type Properties, type Resolved, titleOf } from "../model/securable.ts";
@@ -82,8 +83,6 @@ export async function updateSecurable<K extends SecurableKind>(
 export function specEdit<K extends SecurableKind>(
   fields: Partial<Resolved<K>["object"]["spec"]>,
 ): KindEdit<K> | undefined {
-  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
-  return given.length === 0
-    ? undefined
-    : (_, { object }) => ({ spec: { ...object.spec, ...Object.fromEntries(given) } });
+  const edits = given(fields);
+  return edits && ((_, { object }) => ({ spec: { ...object.spec, ...edits } }));
 }

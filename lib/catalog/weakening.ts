@@ -7,7 +7,7 @@ import type { Reader } from "../metastore/reader.ts";
 import { keys } from "../metastore/records.ts";
 import type { Column } from "../model/column.ts";
 import { sameColumn } from "../model/names.ts";
-import type { Policy, Tag, TagCondition } from "../model/policy.ts";
+import { columnsPassedTo, type Policy, type Tag, type TagCondition } from "../model/policy.ts";
 import { chainOf, isKind, metastoreOf, type Resolved, type Securable } from "../model/securable.ts";
 import type { TableSpec } from "../model/specs.ts";
 
@@ -93,13 +93,10 @@ async function holdersMatching(reader: Reader, target: Resolved, change: TagChan
   return inScope.filter((holder) => holder.object.policies?.some(isWeakened));
 }
 
-function columnsReadBy({ rowFilter, masks }: Cover): string[] {
-  const using = [...(rowFilter?.using ?? []), ...masks.flatMap((mask) => mask.using)];
-  return [
-    ...masks.map((mask) => mask.column),
-    ...using.flatMap((argument) => ("column" in argument ? argument.column : [])),
-  ];
-}
+const columnsReadBy = ({ rowFilter, masks }: Cover): string[] => [
+  ...masks.map((mask) => mask.column),
+  ...columnsPassedTo(rowFilter, masks),
+];
 
 async function holdersReadingAltered(
   reader: Reader,

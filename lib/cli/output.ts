@@ -54,6 +54,3 @@ export async function printRecords<T>(
   const rows = records.map((record) => Object.values(columns).map((cellOf) => cellOf(record)));
   console.log(await formatRows({ columns: Object.keys(columns), rows }, format));
 }
-
-export const timeOf = (time: number | undefined): string | undefined =>
-  time === undefined ? undefined : new Date(time).toISOString();

@@ -1,14 +1,14 @@
 // The sign-in that `lakewarden login` keeps, and from which the other commands get their token.
-import { randomUUID } from "node:crypto";
-import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { INetworkModule, PublicClientApplication } from "@azure/msal-node";
 import { z } from "zod";
 import { OURS } from "../api/route.ts";
-import { PUBLIC_AUTHORITY } from "../identity/credentials.ts";
+import { replaceFile } from "../local/directory/private-files.ts";
 import { failedPrecondition, invalid, ServiceError } from "../model/errors.ts";
 import { describeError } from "../model/logger.ts";
+import { PUBLIC_AUTHORITY } from "../model/settings.ts";
 
 const registration = z.object({ url: z.string(), tenantId: z.guid(), clientId: z.guid() });
 const savedSignIn = registration.extend({ cache: z.string() });
@@ -55,12 +55,8 @@ async function clientFor({ tenantId, clientId }: Registration, { networkClient }
 }
 
 /** The file holds a refresh token, so only its owner may read it. */
-async function save({ file }: SignInPlace, service: Registration, client: PublicClientApplication): Promise<void> {
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  const partial = `${file}.${randomUUID()}`;
-  await writeFile(partial, JSON.stringify({ ...service, cache: client.getTokenCache().serialize() }), { mode: 0o600 });
-  await rename(partial, file);
-}
+const save = ({ file }: SignInPlace, service: Registration, client: PublicClientApplication): Promise<void> =>
+  replaceFile(file, JSON.stringify({ ...service, cache: client.getTokenCache().serialize() }));
 
 async function load({ file }: SignInPlace): Promise<z.infer<typeof savedSignIn> | undefined> {
   try {

@@ -2,11 +2,11 @@ import type { TokenCredential } from "@azure/identity";
 import { LRUCache } from "lru-cache";
 import { invalid } from "../model/errors.ts";
 import type { AzureIdentity } from "../model/principal.ts";
+import { PUBLIC_AUTHORITY } from "../model/settings.ts";
 import { localManagedIdentity } from "./local-managed-identity.ts";
 import { createVault, type Secrets } from "./secrets.ts";
 import { type LocalDirectorySettings, localTransport } from "./transport.ts";
 
-export const PUBLIC_AUTHORITY = "https://login.microsoftonline.com";
 export const LOCAL_VAULT_URL = "https://local.vault.azure.net";
 
 export interface CredentialSettings {

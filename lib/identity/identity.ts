@@ -1,11 +1,10 @@
 import type { Clock } from "../model/clock.ts";
 import type { Logger } from "../model/logger.ts";
+import { PUBLIC_AUTHORITY, PUBLIC_GRAPH_URL } from "../model/settings.ts";
 import type { Store } from "../store/store.ts";
-import { type CredentialSettings, type Credentials, createCredentials, PUBLIC_AUTHORITY } from "./credentials.ts";
+import { type CredentialSettings, type Credentials, createCredentials } from "./credentials.ts";
 import { createEntra, type Entra } from "./entra.ts";
 import { localTransport } from "./transport.ts";
-
-export const PUBLIC_GRAPH_URL = "https://graph.microsoft.com";
 
 export interface IdentitySettings extends CredentialSettings {
   readonly tenantId: string;

@@ -1,7 +1,7 @@
 import type { HttpClient } from "@azure/core-rest-pipeline";
 import type { TokenCredential } from "@azure/identity";
 import type { SecretClient } from "@azure/keyvault-secrets";
-import { failedPrecondition, hasCode, invalid, ServiceError } from "../model/errors.ts";
+import { failedPrecondition, ignoring, invalid, ServiceError } from "../model/errors.ts";
 import { throttled, unavailable } from "./transport.ts";
 
 /** Names are 1 to 127 letters, digits and hyphens. Key Vault holds on to a deleted name, so never use one twice. */
@@ -52,9 +52,7 @@ export function createVault(url: string | undefined, credential: TokenCredential
       await call(name, (vault) => vault.setSecret(name, value));
     },
     async delete(name) {
-      await call(name, (vault) => vault.beginDeleteSecret(name)).catch((error: unknown) => {
-        if (!hasCode(error, "NOT_FOUND")) throw error;
-      });
+      await call(name, (vault) => vault.beginDeleteSecret(name)).catch(ignoring("NOT_FOUND"));
     },
   };
 }

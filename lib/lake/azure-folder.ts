@@ -3,7 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import type { BlockBlobClient } from "@azure/storage-blob";
 import type { PathPermissions, RestError, RolePermissions } from "@azure/storage-file-datalake";
-import { hasCode, ServiceError } from "../model/errors.ts";
+import { ignoring, ServiceError } from "../model/errors.ts";
 import { type AzurePlace, childPath, type StoragePath } from "../model/storage-path.ts";
 import { type Clients, placeOf } from "./azure-clients.ts";
 import { type Attempt, attempting, explained } from "./azure-errors.ts";
@@ -24,10 +24,6 @@ function visitor(root: StoragePath, connect: () => Promise<Clients>): Visit {
     const clients = await connect();
     return attempting(attempt, path, () => call(clients, placeOf(path)));
   };
-}
-
-function unlessMissing(error: unknown): undefined {
-  if (!hasCode(error, "NOT_FOUND")) throw error;
 }
 
 /** Listings give it bare and headers in quotes. */
@@ -56,7 +52,7 @@ async function listOwned(
       .byPage({ maxPageSize: options.limit, continuationToken: options.continuation || undefined });
     for await (const first of pages) return first;
     return undefined;
-  }).catch(unlessMissing);
+  }).catch(ignoring("NOT_FOUND"));
 
   const below = (path: string): string => (path === "" ? "" : `${path}/`);
   const base = below(placeOf(root).path);
@@ -142,7 +138,7 @@ export function azureFolder(root: StoragePath, connect: () => Promise<Clients>):
         const { metadata, contentLength = 0, lastModified, etag } = await clients.blob(place).getProperties();
         const isDirectory = metadata?.hdi_isfolder === "true";
         return { path, isDirectory, size: contentLength, modifiedAt: lastModified?.getTime() ?? 0, etag: bare(etag) };
-      }).catch(unlessMissing),
+      }).catch(ignoring("NOT_FOUND")),
     async list(directory, options) {
       const page = await listOwned(root, visit, directory, options);
       return { ...page, entries: page.entries.map(({ owner, group, permissions, ...entry }) => entry) };
@@ -155,7 +151,7 @@ export function azureFolder(root: StoragePath, connect: () => Promise<Clients>):
       }),
     delete: (path, options) =>
       visit("delete", path, (clients, place) => clients.path(place).delete(options?.recursive ?? false))
-        .catch(unlessMissing)
+        .catch(ignoring("NOT_FOUND"))
         .then(Boolean),
   };
 }
@@ -179,7 +175,7 @@ export function azureAclFolder(root: StoragePath, connect: () => Promise<Clients
             permissions: letters(item.permissions),
           })),
         };
-      }).catch(unlessMissing),
+      }).catch(ignoring("NOT_FOUND")),
     setAccessControl: (path, { acl, owner, group }) =>
       visit("change the ACL of", path, async (clients, place) => {
         const items = acl.map(({ isDefault, type, id, permissions }) => ({

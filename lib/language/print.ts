@@ -1,6 +1,7 @@
 /** Prints a tree as Spark SQL. Every operation is parenthesized, and no name or string can become syntax. */
 import { type DataType, decimalOf, typeText } from "../model/data-type.ts";
 import { invalid } from "../model/errors.ts";
+import { backticked } from "../model/names.ts";
 import type {
   Call,
   Expression,
@@ -24,7 +25,7 @@ function withoutVariables(name: string): string {
   return name;
 }
 
-export const quoteName = (name: string): string => `\`${withoutVariables(name).replaceAll("`", "``")}\``;
+export const quoteName = (name: string): string => backticked(withoutVariables(name));
 
 export function quoteString(text: string): string {
   const escaped = text

@@ -1,4 +1,5 @@
 // What gives each page of the explorer something to show. It leaves the two sales tables unprotected.
+import { DAY, timeOf } from "../model/clock.ts";
 
 export const demoStatements: readonly string[] = [
   "CREATE SCHEMA prod.marketing COMMENT 'Customers and what they spend'",
@@ -30,7 +31,7 @@ export const demoStatementsWithPrincipals = (now: number): string[] => [
   "GRANT USE SCHEMA ON SCHEMA prod.marketing TO `analysts-group`",
   "GRANT SELECT ON prod.marketing.revenue_by_country TO `analysts-group`",
   "GRANT READ VOLUME ON VOLUME prod.marketing.campaigns TO `analysts-group`",
-  `GRANT SELECT ON prod.marketing.customers TO \`europe-analysts\` UNTIL '${new Date(now + 30 * 86_400_000).toISOString()}'`,
+  `GRANT SELECT ON prod.marketing.customers TO \`europe-analysts\` UNTIL '${timeOf(now + 30 * DAY)}'`,
 ];
 
 export const demoFiles: Readonly<Record<string, string>> = {

@@ -4,7 +4,6 @@ import {
   decimalOf,
   fieldFromJson,
   parseTypeText,
-  reportingIssues,
   type StructField,
   type StructType,
   typeFromJson,
@@ -14,6 +13,7 @@ import {
 import { hasCode, invalid } from "./errors.ts";
 import { hasTooManyValues } from "./json.ts";
 import { limits } from "./limits.ts";
+import { reportingIssues } from "./reporting-issues.ts";
 
 /** Unity Catalog's wire form. */
 export interface Column {

@@ -1,6 +1,6 @@
-import { z } from "zod";
-import { hasCode, invalid, type ServiceError } from "./errors.ts";
+import { invalid, type ServiceError } from "./errors.ts";
 import { limits } from "./limits.ts";
+import { backticked } from "./names.ts";
 
 /** Spark's JSON form of a type, which Delta schemas and Unity Catalog's `type_json` share. */
 export type DataType = PrimitiveType | ArrayType | MapType | StructType;
@@ -33,7 +33,7 @@ export interface StructField {
   readonly metadata: Readonly<Record<string, unknown>>;
 }
 
-export const maxTypeNesting = 64;
+const maxTypeNesting = 64;
 
 /** JSON name, Unity Catalog's `type_name`, then the SQL spellings, of which the first is the one written. */
 const primitives = [
@@ -128,27 +128,12 @@ export function fieldFromJson(json: unknown, depth = 0): StructField {
   };
 }
 
-/** Lets a function that throws ServiceError serve as a zod transform. */
-export const reportingIssues =
-  <Input, Output>(convert: (input: Input) => Output) =>
-  (input: Input, context: z.RefinementCtx): Output => {
-    try {
-      return convert(input);
-    } catch (error) {
-      if (!hasCode(error, "INVALID_PARAMETER_VALUE")) throw error;
-      context.addIssue(error.message);
-      return z.NEVER;
-    }
-  };
-
-export const dataType = z.unknown().transform(reportingIssues((json: unknown) => typeFromJson(json)));
-
 /** The SQL spelling: lower-case keywords and no spaces. */
 export function typeText(type: DataType): string {
   if (typeof type === "string") return primitiveBySpelling.get(type)?.text ?? type;
   if (type.type === "array") return `array<${typeText(type.elementType)}>`;
   if (type.type === "map") return `map<${typeText(type.keyType)},${typeText(type.valueType)}>`;
-  const quoted = (name: string): string => (/^[A-Za-z_]\w*$/.test(name) ? name : `\`${name.replaceAll("`", "``")}\``);
+  const quoted = (name: string): string => (/^[A-Za-z_]\w*$/.test(name) ? name : backticked(name));
   return `struct<${type.fields.map((field) => `${quoted(field.name)}:${typeText(field.type)}`).join(",")}>`;
 }
 

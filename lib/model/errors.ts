@@ -53,3 +53,10 @@ export const failedPrecondition = (message: string): ServiceError => new Service
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is ServiceError {
   return error instanceof ServiceError && codes.includes(error.code);
 }
+
+/** For `catch`: these failures give undefined, and any other is thrown again. */
+export const ignoring =
+  (...codes: ErrorCode[]) =>
+  (error: unknown): undefined => {
+    if (!hasCode(error, ...codes)) throw error;
+  };

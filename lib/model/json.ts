@@ -15,3 +15,9 @@ export function hasTooManyValues(text: string): boolean {
   }
   return values > limits.jsonValues;
 }
+
+/** Undefined when no field is set, so that an edit can tell. */
+export function given<T extends object>(fields: T): T | undefined {
+  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return entries.length > 0 ? (Object.fromEntries(entries) as T) : undefined;
+}

@@ -29,6 +29,13 @@ export interface ColumnMask extends RowFilter {
   readonly column: string;
 }
 
+export const columnsAmong = (using: readonly PolicyArgument[]): string[] =>
+  using.flatMap((argument) => ("column" in argument ? argument.column : []));
+
+/** The columns that a filter and masks are given, apart from those that are masked. */
+export const columnsPassedTo = (rowFilter: RowFilter | undefined, masks: readonly ColumnMask[]): string[] =>
+  columnsAmong([...(rowFilter?.using ?? []), ...masks.flatMap(({ using }) => using)]);
+
 export interface NamedPrincipal {
   readonly id: string;
   readonly name: string;

@@ -48,7 +48,7 @@ export const grantable = {
 
 export type Privilege = (typeof grantable)[keyof typeof grantable][number];
 
-export const privileges: readonly Privilege[] = [...new Set(Object.values(grantable).flat())];
+const privileges: readonly Privilege[] = [...new Set(Object.values(grantable).flat())];
 
 /** Accepts `use catalog` and `USE_CATALOG` alike. */
 export function privilegeNamed(text: string): Privilege | undefined {

@@ -1,7 +1,10 @@
 import { z } from "zod";
-import { reportingIssues } from "./data-type.ts";
 import { invalid } from "./errors.ts";
+import { reportingIssues } from "./reporting-issues.ts";
 import { parseStoragePath } from "./storage-path.ts";
+
+export const PUBLIC_AUTHORITY = "https://login.microsoftonline.com";
+export const PUBLIC_GRAPH_URL = "https://graph.microsoft.com";
 
 const guid = z.guid().toLowerCase();
 const url = z.url({ protocol: /^https?$/ }).transform((text) => text.replace(/\/+$/, ""));
@@ -47,8 +50,8 @@ const schema = z.object({
   tenantId: guid,
   clientId: guid,
   audiences: listOf(z.string()),
-  authority: url.default("https://login.microsoftonline.com"),
-  graphUrl: url.default("https://graph.microsoft.com"),
+  authority: url.default(PUBLIC_AUTHORITY),
+  graphUrl: url.default(PUBLIC_GRAPH_URL),
   admins: listOf(guid),
   serviceIdentity: resourceId.optional(),
   serviceIdentityClientId: guid.optional(),

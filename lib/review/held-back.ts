@@ -8,7 +8,7 @@ import { accountGroupsOf } from "../identity/callers.ts";
 import { findEvenIfDropped, indexed } from "../metastore/lookup.ts";
 import type { Reader } from "../metastore/reader.ts";
 import { keys } from "../metastore/records.ts";
-import { hasCode } from "../model/errors.ts";
+import { ignoring } from "../model/errors.ts";
 import type { DirectoryEntry } from "../model/principal.ts";
 import { isKind, type Resolved } from "../model/securable.ts";
 
@@ -25,10 +25,9 @@ export async function overreaching(
   owner: DirectoryEntry,
   workspaceId: Caller["workspaceId"],
 ): Promise<string[]> {
-  const knownGroups = await services.identity.directory.groupsOf(owner).catch((error: unknown) => {
-    if (!hasCode(error, "PERMISSION_DENIED", "FAILED_PRECONDITION", "NOT_FOUND")) throw error;
-    return undefined;
-  });
+  const knownGroups = await services.identity.directory
+    .groupsOf(owner)
+    .catch(ignoring("PERMISSION_DENIED", "FAILED_PRECONDITION", "NOT_FOUND"));
   const groups = knownGroups ?? new Set<string>();
   const accountGroups = await accountGroupsOf(reader, services.settings.admins, owner.id, groups);
   const facts = { now: services.clock(), caller: { ...owner, groups, accountGroups, workspaceId } };

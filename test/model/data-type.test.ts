@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { dataType, parseTypeText, typeName, typeText } from "../../lib/model/data-type.ts";
+import { parseTypeText, typeFromJson, typeName, typeText } from "../../lib/model/data-type.ts";
 
 test.each([
   ["INTEGER", "int", "INT"],
@@ -17,7 +17,7 @@ test.each([
   const type = parseTypeText(input);
   expect([typeText(type), typeName(type)]).toEqual([text, name]);
   expect(parseTypeText(text)).toEqual(type);
-  expect(dataType.parse(type)).toEqual(type);
+  expect(typeFromJson(type)).toEqual(type);
 });
 
 test("a struct keeps nullability and comments", () => {
@@ -35,5 +35,5 @@ test.each(["", "strng", "decimal(39,0)", "decimal(2,3)", "array<int", "map<int>"
 test("nesting is bounded in text and in JSON", () => {
   expect(() => parseTypeText("array<".repeat(100_000))).toThrow("at most 64 levels");
   const json = JSON.parse(`${'{"type":"array","elementType":'.repeat(5000)}"long"${"}".repeat(5000)}`);
-  expect(dataType.safeParse(json).error?.message).toContain("at most 64 levels");
+  expect(() => typeFromJson(json)).toThrow("at most 64 levels");
 });

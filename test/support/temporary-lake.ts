@@ -19,7 +19,7 @@ export const lakePath = (path: string, container = "lake") =>
 /** An identity that signs in with the given object id, such as a user named in an ACL. */
 export const identityWithId = (oid: string): AzureIdentity => ({ type: "managed_identity", resourceId: oid });
 
-export function objectIdOf(identity: AzureIdentity) {
+function objectIdOf(identity: AzureIdentity) {
   const name =
     identity.type === "managed_identity"
       ? identity.resourceId

@@ -6,8 +6,8 @@ import { getWorkspace, listWorkspaces, updateWorkspace } from "../../catalog/acc
 import { updateSecurable } from "../../catalog/update.ts";
 import { nameOfPrincipal } from "../../identity/principals.ts";
 import { ServiceError } from "../../model/errors.ts";
+import { given } from "../../model/json.ts";
 import { shown } from "../../model/names.ts";
-import { given } from "../input.ts";
 import { type Route, route, UC } from "../route.ts";
 import { ACCOUNT, workspaceIdOf } from "./paths.ts";
 

@@ -3,8 +3,9 @@ import type { Call } from "../../call/call.ts";
 import { createCatalog, createSchema } from "../../catalog/containers.ts";
 import { type KindEdit, updateSecurable } from "../../catalog/update.ts";
 import { ServiceError } from "../../model/errors.ts";
+import { given } from "../../model/json.ts";
 import type { Resolved } from "../../model/securable.ts";
-import { given, properties } from "../input.ts";
+import { properties } from "../input.ts";
 import type { Route } from "../route.ts";
 import {
   type Collection,

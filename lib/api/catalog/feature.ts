@@ -1,6 +1,6 @@
 import { PURGE_JOB } from "../../catalog/drop-object.ts";
+import { START_LOG_JOB, startLogStep } from "../../catalog/new-log.ts";
 import { purgeStep } from "../../catalog/purge.ts";
-import { START_LOG_JOB, startLogStep } from "../../catalog/tables.ts";
 import type { Feature } from "../route.ts";
 import { containerRoutes } from "./containers.ts";
 import { credentialRoutes } from "./credentials.ts";

@@ -6,7 +6,7 @@ import { findById } from "../../metastore/lookup.ts";
 import { perVersion } from "../../metastore/reader.ts";
 import { andThen } from "../../model/eventually.ts";
 import { sameColumn } from "../../model/names.ts";
-import type { RowFilter } from "../../model/policy.ts";
+import { columnsAmong, type RowFilter } from "../../model/policy.ts";
 import type { Resolved, Securable } from "../../model/securable.ts";
 import type { Bindings, TableConstraint } from "../../model/specs.ts";
 import { commonFields, type Presenter } from "./objects.ts";
@@ -48,7 +48,7 @@ async function presentCall(
 ): Promise<object> {
   return {
     function_name: (await findById(reader, functionId))?.fullName ?? functionId,
-    [`${prefix}_column_names`]: using.flatMap((argument) => ("column" in argument ? argument.column : [])),
+    [`${prefix}_column_names`]: columnsAmong(using),
     [`${prefix}_arguments`]: using,
   };
 }

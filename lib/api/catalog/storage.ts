@@ -8,9 +8,9 @@ import {
 import type { Edits } from "../../catalog/update.ts";
 import { findById } from "../../metastore/lookup.ts";
 import { invalid } from "../../model/errors.ts";
+import { given } from "../../model/json.ts";
 import type { Resolved } from "../../model/securable.ts";
 import { presentFileEvents } from "../files/event-status.ts";
-import { given } from "../input.ts";
 import { type Route, route, UC } from "../route.ts";
 import {
   type Collection,

@@ -7,13 +7,14 @@ import { createTable } from "../../catalog/tables.ts";
 import { updateSecurable } from "../../catalog/update.ts";
 import { createView } from "../../catalog/views.ts";
 import { columnsInput } from "../../model/column.ts";
-import { hasCode, invalid } from "../../model/errors.ts";
+import { ignoring, invalid } from "../../model/errors.ts";
 import { andThen } from "../../model/eventually.ts";
+import { given } from "../../model/json.ts";
 import { isLike } from "../../model/like.ts";
 import { limits } from "../../model/limits.ts";
 import { tableFormats, tableTypes } from "../../model/specs.ts";
 import { openCursor, sealCursor } from "../../store/cursor.ts";
-import { flag, given, listOptions, paging, properties, upperCased } from "../input.ts";
+import { flag, listOptions, paging, properties, upperCased } from "../input.ts";
 import { type Route, route, UC } from "../route.ts";
 import {
   type Collection,
@@ -141,9 +142,7 @@ export const tableRoutes: Route[] = [
     metadataRead: true,
     handle: async (call, { params }) => {
       call.require("get", call.metastore);
-      const found = await getSecurable(call, "table", params.name, true).catch((error: unknown) => {
-        if (!hasCode(error, "NOT_FOUND")) throw error;
-      });
+      const found = await getSecurable(call, "table", params.name, true).catch(ignoring("NOT_FOUND"));
       return { table_exists: found !== undefined };
     },
   }),

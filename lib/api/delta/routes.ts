@@ -17,6 +17,7 @@ import { dropSecurable } from "../../catalog/drop.ts";
 import { createTable, moveTable } from "../../catalog/tables.ts";
 import { columnsOf } from "../../model/column.ts";
 import { invalid, ServiceError } from "../../model/errors.ts";
+import { HIVE_CATALOG } from "../../model/hive.ts";
 import { limits } from "../../model/limits.ts";
 import { shown } from "../../model/names.ts";
 import { properties } from "../input.ts";
@@ -45,7 +46,7 @@ type TableParams = Readonly<Record<"catalog" | "schema" | "table", string>>;
 function nameOf({ catalog, schema, table }: TableParams): string[] {
   // Spark asks for delta.`abfss://...` as a table first, and reads it by path when there is none.
   if (table.includes("/")) throw notFound("table", shown(`${catalog}.${schema}.${table}`));
-  if (catalog.toLowerCase() === "hive_metastore") {
+  if (catalog.toLowerCase() === HIVE_CATALOG) {
     throw new ServiceError("UNSUPPORTED", "Use the tables API for the tables of hive_metastore.", {
       reason: "UNSUPPORTED_TABLE_FORMAT",
     });

@@ -6,8 +6,9 @@ import { METADATA_VERSION_PROPERTY, metadataCommitProperties } from "../../catal
 import type { Sas } from "../../lake/lake.ts";
 import { loadColumns } from "../../metastore/columns.ts";
 import { partitionColumnsOf, structOf } from "../../model/column.ts";
-import { reportingIssues, type StructType, typeFromJson } from "../../model/data-type.ts";
+import { type StructType, typeFromJson } from "../../model/data-type.ts";
 import { type ErrorCode, invalid, type ServiceError } from "../../model/errors.ts";
+import { reportingIssues } from "../../model/reporting-issues.ts";
 import type { Securable } from "../../model/securable.ts";
 
 export const ROW_ID_PROPERTY = "delta.rowTracking.rowIdHighWaterMark";

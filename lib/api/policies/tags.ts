@@ -12,6 +12,7 @@ import {
   type TagTarget,
 } from "../../catalog/tags.ts";
 import { specEdit, updateSecurable } from "../../catalog/update.ts";
+import { timeOf } from "../../model/clock.ts";
 import { invalid, ServiceError } from "../../model/errors.ts";
 import { shown } from "../../model/names.ts";
 import type { Tag } from "../../model/policy.ts";
@@ -37,8 +38,6 @@ function tagTargetOf({ entity_type, entity_name: name }: Entity): TagTarget {
   return { kind: "table", name: parts.slice(0, 3), column: parts.slice(3).join(".") };
 }
 
-const time = (at: number): string => new Date(at).toISOString();
-
 const present = ({ entity_type, entity_name }: Entity, tag: FoundTag) => ({
   entity_type,
   entity_name,
@@ -46,7 +45,7 @@ const present = ({ entity_type, entity_name }: Entity, tag: FoundTag) => ({
   tag_value: tag.value,
   inherited: tag.inheritedFrom && true,
   updated_by: tag.updatedBy,
-  update_time: time(tag.updatedAt),
+  update_time: timeOf(tag.updatedAt),
 });
 
 function withKey<T extends Tag>(tags: readonly T[], key: string): T {
@@ -157,8 +156,8 @@ const presentGoverned = ({ object }: Resolved<"governed_tag">) => ({
   tag_key: object.name,
   description: object.comment,
   values: object.spec.values.map((name) => ({ name })),
-  create_time: time(object.createdAt),
-  update_time: time(object.updatedAt),
+  create_time: timeOf(object.createdAt),
+  update_time: timeOf(object.updatedAt),
 });
 
 const GOVERNED = "/api/2.1/tag-policies";

@@ -1,11 +1,10 @@
 // Each report as a table. CSV over REST and the command's output both use these columns.
+
+import { timeOf } from "../../model/clock.ts";
 import type { WireEffect, WireExplanation, WireHolder, WirePastGrant, WireReached } from "./present-access.ts";
 import type { WireCredential, WireReceipt, WireRequest, WireTraced } from "./present-records.ts";
 
 export type Columns<T> = Readonly<Record<string, (record: T) => unknown>>;
-
-const timeOf = (time: number | undefined): string | undefined =>
-  time === undefined ? undefined : new Date(time).toISOString();
 
 const fields = <T>(...names: (keyof T & string)[]): Columns<T> =>
   Object.fromEntries(names.map((name) => [name, (record: T) => [record[name] ?? []].flat().join(", ")]));

@@ -6,6 +6,7 @@ import type { Scope } from "../../call/scope.ts";
 import { loadWorkspaces } from "../../identity/callers.ts";
 import { keys } from "../../metastore/records.ts";
 import { failedPrecondition, invalid, ServiceError } from "../../model/errors.ts";
+import { given } from "../../model/json.ts";
 import { type FullName, shown } from "../../model/names.ts";
 import { ACCOUNT_USERS, DEFAULT_WORKSPACE_ID, type Workspace } from "../../model/principal.ts";
 import type { WorkspaceBinding } from "../../model/securable.ts";
@@ -64,7 +65,7 @@ function write(call: Call, id: number, next: (workspaces: readonly Workspace[]) 
 async function fieldsOf(call: Call, { principals, ...fields }: WorkspaceEdits): Promise<Partial<Workspace>> {
   call.require("administerAccount", call.metastore);
   const principalIds = principals && [...new Set((await pinPrincipals(call, principals)).map(({ id }) => id))];
-  return Object.fromEntries(Object.entries({ ...fields, principalIds }).filter(([, value]) => value !== undefined));
+  return given({ ...fields, principalIds }) ?? {};
 }
 
 export async function createWorkspace(call: Call, edits: WorkspaceEdits & { name: string }): Promise<Workspace> {

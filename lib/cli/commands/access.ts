@@ -9,8 +9,9 @@ import type {
 import type { WireLive } from "../../api/review/present-records.ts";
 import * as tables from "../../api/review/tables.ts";
 import { OURS } from "../../api/route.ts";
+import { timeOf } from "../../model/clock.ts";
 import { connect } from "../client.ts";
-import { printable, printRecords, timeOf } from "../output.ts";
+import { printable, printRecords } from "../output.ts";
 import {
   listOf,
   type ObjectOptions,

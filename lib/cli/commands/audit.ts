@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import type { presentEvent } from "../../api/records.ts";
 import { OURS } from "../../api/route.ts";
+import { timeOf } from "../../model/clock.ts";
 import { apiCommand, type ConnectionOptions, connect } from "../client.ts";
 import { wholeNumberUpTo } from "../options.ts";
-import { type Format, formatOption, printRecords, timeOf } from "../output.ts";
+import { type Format, formatOption, printRecords } from "../output.ts";
 
 type Options = ConnectionOptions &
   Partial<Record<"principal" | "object" | "type" | "action" | "outcome" | "from" | "to", string>> & {

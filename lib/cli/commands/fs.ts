@@ -4,8 +4,9 @@ import { basename, dirname, join, posix, resolve } from "node:path";
 import type { Command } from "commander";
 import { inParallel } from "../../files/in-parallel.ts";
 import { isVolumePath } from "../../files/volume-path.ts";
+import { timeOf } from "../../model/clock.ts";
 import { type ApiClient, ApiError, apiCommand, type ConnectionOptions, connect } from "../client.ts";
-import { type Format, formatOption, printRecords, timeOf } from "../output.ts";
+import { type Format, formatOption, printRecords } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { type Advance, download, routeOf, upload } from "../transfer.ts";
 

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { OURS } from "../../api/route.ts";
+import { timeOf } from "../../model/clock.ts";
 import { apiCommand, type ConnectionOptions, connect } from "../client.ts";
 import { wholeNumberUpTo } from "../options.ts";
-import { type Format, formatOption, printRecords, timeOf } from "../output.ts";
+import { type Format, formatOption, printRecords } from "../output.ts";
 import { followJob, type WireJob } from "../progress.ts";
 
 type Options = ConnectionOptions & { readonly format: Format };

@@ -1,4 +1,5 @@
 import type { SchemaElement } from "hyparquet-writer";
+import { DAY } from "../../model/clock.ts";
 import type { Action, ActionKind } from "./actions.ts";
 import { dataFile, identityOf } from "./data-files.ts";
 import { tooLarge } from "./faults.ts";
@@ -8,7 +9,7 @@ import type { Snapshot } from "./snapshot.ts";
 import { hasWriterFeature, isCatalogManaged, isEnabled, type TableState } from "./table-state.ts";
 
 const maxActions = 100_000;
-const defaultTombstoneLife = 7 * 24 * 3600 * 1000;
+const defaultTombstoneLife = 7 * DAY;
 
 /** Only classic checkpoints with JSON statistics are written, so a table that asks for another kind is left alone. */
 export function isCheckpointDue(state: TableState, version: number): boolean {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { type DataType, type StructField, type StructType, typeName, typeText } from "../../model/data-type.ts";
-import { hasCode, invalid, ServiceError } from "../../model/errors.ts";
+import { ignoring, invalid, ServiceError } from "../../model/errors.ts";
 import type { Folder } from "../lake.ts";
 import type { Protocol } from "./actions.ts";
 import { type Committed, serialise, wins } from "./commit.ts";
@@ -68,9 +68,7 @@ export async function createTable(
     "The folder already holds a Delta table. Register it, or choose another.",
   );
   // Log cleanup removes version 0, so its absence proves nothing.
-  const log = await openRecentLog(folder).catch((error: unknown) => {
-    if (!hasCode(error, "NOT_FOUND")) throw error;
-  });
+  const log = await openRecentLog(folder).catch(ignoring("NOT_FOUND"));
   if (log) throw exists;
   const described = await describeFiles(folder, table, files);
   const [timestamp, txnId] = [now(), randomUUID()];

@@ -1,7 +1,7 @@
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { MAX_PAGE_SIZE } from "../../identity/graph.ts";
-import { PUBLIC_GRAPH_URL } from "../../identity/identity.ts";
+import { PUBLIC_GRAPH_URL } from "../../model/settings.ts";
 import { API_CLIENT_ID } from "./issuer.ts";
 import type { DirectoryState } from "./state.ts";
 import type { Tenant, TenantObject } from "./tenant.ts";

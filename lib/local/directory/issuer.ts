@@ -3,8 +3,8 @@ import { promisify } from "node:util";
 import type { JWTPayload } from "jose";
 import { jwtVerify } from "jose/jwt/verify";
 import { API_ROLE, API_SCOPE, issuersOf } from "../../identity/access-token.ts";
-import { PUBLIC_AUTHORITY } from "../../identity/credentials.ts";
 import { type Clock, DAY, SECOND } from "../../model/clock.ts";
+import { PUBLIC_AUTHORITY } from "../../model/settings.ts";
 import { stableId, type TenantObject } from "./tenant.ts";
 
 export const TENANT_ID = stableId("tenant", "local");

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
-import { PUBLIC_AUTHORITY } from "../../identity/credentials.ts";
 import { MANAGED_IDENTITY_PATH, PROOF_HEADER } from "../../identity/local-managed-identity.ts";
 import { SECOND } from "../../model/clock.ts";
+import { PUBLIC_AUTHORITY } from "../../model/settings.ts";
 import { API_CLIENT_ID, DAY_IN_SECONDS, issuers, sameSecret, TENANT_ID } from "./issuer.ts";
 import type { DirectoryState } from "./state.ts";
 import { stableId } from "./tenant.ts";

@@ -10,7 +10,7 @@ import { aclText, parseAclText } from "../../lake/acl-text.ts";
 import type { AclEntry } from "../../lake/lake.ts";
 import { STORAGE_SCOPE } from "../../lake/quick-acls.ts";
 import { findEvenIfDropped } from "../../metastore/lookup.ts";
-import { failedPrecondition, hasCode, ServiceError } from "../../model/errors.ts";
+import { failedPrecondition, hasCode, ignoring, ServiceError } from "../../model/errors.ts";
 import { type Mandate, mandateOf, readAcl, requireSite, type Site, siteOf, withoutPaths } from "./location.ts";
 import { readOriginals, retire, type SavedAcl, saveAcls, savedIn } from "./saved-acls.ts";
 import { isUnfinished } from "./scan.ts";
@@ -145,9 +145,7 @@ export const removeStep =
     if (!dryRun) {
       await saveAcls(services.store, site.url, changes);
       await inParallel(changes, ({ path, kept }) =>
-        folder.setAccessControl(path, { acl: kept }).catch((error: unknown) => {
-          if (!hasCode(error, "NOT_FOUND")) throw error;
-        }),
+        folder.setAccessControl(path, { acl: kept }).catch(ignoring("NOT_FOUND")),
       ).catch(withoutPaths(site.url));
     }
     const result = { ...counts, paths: counts.paths + paths.length, changed: counts.changed + changes.length, skipped };

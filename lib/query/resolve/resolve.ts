@@ -22,7 +22,7 @@ import { mapTables, rewrite, walk } from "../../language/walk.ts";
 import { loadColumns } from "../../metastore/columns.ts";
 import type { Reader } from "../../metastore/reader.ts";
 import { fieldOf, partitionColumnsOf } from "../../model/column.ts";
-import { hasCode, invalid, ServiceError } from "../../model/errors.ts";
+import { ignoring, invalid, ServiceError } from "../../model/errors.ts";
 import type { NamedPrincipal } from "../../model/policy.ts";
 import type { Resolved, Securable } from "../../model/securable.ts";
 import type { Naming } from "../options.ts";
@@ -135,9 +135,7 @@ export class Resolver {
   async #functionNamed(name: readonly string[]): Promise<Resolved<"function"> | undefined> {
     const finding = this.#call.find("function", qualified(name, this.#naming.defaults));
     if (name.length > 1) return finding;
-    const found = await finding.catch((error: unknown) => {
-      if (!hasCode(error, "NOT_FOUND", "INVALID_PARAMETER_VALUE")) throw error;
-    });
+    const found = await finding.catch(ignoring("NOT_FOUND", "INVALID_PARAMETER_VALUE"));
     return found && this.#call.allows("browse", found) ? found : undefined;
   }
 

@@ -5,6 +5,7 @@ import { quoteName, quoteString } from "../../language/print.ts";
 import type { Statement } from "../../language/statements/statement.ts";
 import { loadColumns } from "../../metastore/columns.ts";
 import { findById } from "../../metastore/lookup.ts";
+import { timeOf } from "../../model/clock.ts";
 import { type Column, partitionColumnsOf } from "../../model/column.ts";
 import { typeText } from "../../model/data-type.ts";
 import type { SecurableKind } from "../../model/kinds.ts";
@@ -20,7 +21,6 @@ import { fullNameOf, type Handlers, nounOf, type Session, tableNamed } from "./h
 type Table = Resolved<"table">;
 type Facts = Record<string, string | boolean | undefined>;
 
-const timeOf = (time: number): string => new Date(time).toISOString();
 const rowsOf = (facts: Facts): unknown[][] => Object.entries(facts).filter(([, value]) => value !== undefined);
 const listed = (names: readonly string[]): string => `(${names.map(quoteName).join(", ")})`;
 const clause = (keyword: string, text: string | undefined): string[] =>

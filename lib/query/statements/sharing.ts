@@ -1,6 +1,7 @@
 import type { Call } from "../../call/call.ts";
 import { listSecurables } from "../../catalog/read.ts";
 import { nameOfPrincipal } from "../../identity/principals.ts";
+import { timeOf } from "../../model/clock.ts";
 import { createRecipient } from "../../sharing/recipients.ts";
 import { getRecipientShares, getShareGrants, updateShareGrants } from "../../sharing/share-grants.ts";
 import { createShare, describeContents, updateShare } from "../../sharing/shares.ts";
@@ -20,9 +21,6 @@ async function show(call: Call, kind: "share" | "recipient", pattern: string | u
       .map(({ name, createdAt, createdBy, comment }) => [name, createdAt, createdBy, comment]),
   );
 }
-
-const inIso = (time: number | undefined): string | undefined =>
-  time === undefined ? undefined : new Date(time).toISOString();
 
 export const sharingHandlers: Handlers = {
   createShare: {
@@ -129,16 +127,16 @@ export const sharingHandlers: Handlers = {
         recipient_id: object.id,
         authentication_type: "TOKEN",
         owner: await nameOfPrincipal(call.reader, object.ownerId),
-        created_at: inIso(object.createdAt),
+        created_at: timeOf(object.createdAt),
         created_by: object.createdBy,
-        updated_at: inIso(object.updatedAt),
+        updated_at: timeOf(object.updatedAt),
         updated_by: object.updatedBy,
         comment: object.comment,
         properties: object.properties && JSON.stringify(object.properties),
         allowed_ip_addresses: object.spec.allowedAddresses.join(", ") || undefined,
         active_token_id: token?.id,
-        active_token_expiration: inIso(token?.expiresAt),
-        activated_at: inIso(token?.activatedAt),
+        active_token_expiration: timeOf(token?.expiresAt),
+        activated_at: timeOf(token?.activatedAt),
       };
       return tabulate(strings("info_name", "info_value"), Object.entries(facts));
     },
