@@ -105,3 +105,24 @@ export function listOptions(query: z.infer<z.ZodObject<typeof paging>>): ListOpt
     includeBrowse,
   };
 }
+
+/** An RFC 3339 time with a zone, or epoch milliseconds. */
+export const instant = z.union(
+  [
+    z.int().min(0).max(8e15),
+    z
+      .string()
+      .regex(/^\d{1,15}$/)
+      .transform(Number),
+    z.iso.datetime({ offset: true }).transform(Date.parse),
+  ],
+  "expected epoch milliseconds, or a time such as 2027-03-01T00:00:00Z",
+);
+
+export const updateMask = z.object({ update_mask: z.string().optional() });
+
+/** Whether Databricks' `update_mask` takes in a field. Without a mask, the fields that were sent count. */
+export const masks = (updateMask: string | undefined, body: object, field: string): boolean =>
+  updateMask
+    ? updateMask.split(",").some((path) => ["*", field].includes(path.trim().replace(/\..*/, "")))
+    : field in body;

@@ -6,8 +6,8 @@ import type { Scope } from "../call/scope.ts";
 import { findGrantable } from "../catalog/grants.ts";
 import type { Job } from "../jobs/job.ts";
 import type { AuditEvent } from "../model/audit-event.ts";
-import { instant, kindNamed } from "./catalog/permissions.ts";
-import { paging } from "./input.ts";
+import { kindNamed } from "./catalog/grant-input.ts";
+import { instant, paging } from "./input.ts";
 import { type Feature, OURS, route } from "./route.ts";
 
 const text = z.string().max(1000).optional();

@@ -78,6 +78,9 @@ export function openRoute<Path extends string, Query = undefined, Body = undefin
   return declared as OpenRoute;
 }
 
+/** The start of a route that only reads metadata. */
+export const reads = { method: "GET", metadataRead: true } as const;
+
 /** Everything that one area of the product adds to the service. */
 export interface Feature {
   readonly routes: readonly Route[];

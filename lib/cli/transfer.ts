@@ -5,11 +5,11 @@ import { open, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { FS } from "../api/files/paths.ts";
 import { MAX_PARTS } from "../files/direct-transfers.ts";
 import { SECOND } from "../model/clock.ts";
 import type { ApiClient } from "./client.ts";
 
-const FS = "/api/2.0/fs";
 /** A larger file goes straight to storage, so that no request to the service is long or large. */
 const PART_BYTES = 16 * 2 ** 20;
 const PARTS_IN_FLIGHT = 4;

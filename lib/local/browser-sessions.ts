@@ -1,6 +1,7 @@
 // Local sign-in for the explorer. The proof is a code that only the terminal has seen.
 import { createHash, randomBytes } from "node:crypto";
 import { z } from "zod";
+import { uncached } from "../api/replies.ts";
 import { type Feature, OURS, openRoute } from "../api/route.ts";
 import { ServiceError } from "../model/errors.ts";
 import { shown } from "../model/names.ts";
@@ -10,7 +11,6 @@ const TOKEN_SECONDS = 3600;
 
 const newSecret = (): string => randomBytes(24).toString("base64url");
 const digest = (secret: string): string => createHash("sha256").update(secret).digest("hex");
-const uncached = (body: object): Response => Response.json(body, { headers: { "cache-control": "no-store" } });
 const refusal = (cause: string): ServiceError =>
   new ServiceError("UNAUTHENTICATED", `${cause} Start \`lakewarden serve\` again, and open the link that it prints.`);
 

@@ -3,7 +3,7 @@ import { type Bindable, getBindings, updateBindings } from "../../catalog/accoun
 import { invalid } from "../../model/errors.ts";
 import { shown } from "../../model/names.ts";
 import type { WorkspaceBinding } from "../../model/securable.ts";
-import { kindNamed } from "../catalog/permissions.ts";
+import { kindNamed } from "../catalog/grant-input.ts";
 import { type Route, route, UC } from "../route.ts";
 
 const [READ_WRITE, READ_ONLY] = ["BINDING_TYPE_READ_WRITE", "BINDING_TYPE_READ_ONLY"] as const;

@@ -1,7 +1,9 @@
+import { originOf } from "../replies.ts";
 import { type Feature, OURS, openRoute } from "../route.ts";
+import { assignmentRoutes } from "./assignments.ts";
 import { bindingRoutes } from "./bindings.ts";
 import { metastoreRoutes } from "./metastores.ts";
-import { oauthRoutes, originOf } from "./oauth.ts";
+import { oauthRoutes } from "./oauth.ts";
 import { principalRoutes } from "./principals.ts";
 import { scimRoutes } from "./scim/routes.ts";
 import { workspaceRoutes } from "./workspaces.ts";
@@ -9,6 +11,7 @@ import { workspaceRoutes } from "./workspaces.ts";
 export const account: Feature = {
   routes: [
     ...metastoreRoutes,
+    ...assignmentRoutes,
     ...workspaceRoutes,
     ...bindingRoutes,
     ...principalRoutes,

@@ -1,18 +1,17 @@
-// The one metastore, and its assignment to workspaces.
+// The one metastore.
 import { z } from "zod";
 import type { Call } from "../../call/call.ts";
 import type { Scope } from "../../call/scope.ts";
-import { getWorkspace, listWorkspaces, updateWorkspace } from "../../catalog/account/workspaces.ts";
 import { updateSecurable } from "../../catalog/update.ts";
 import { nameOfPrincipal } from "../../identity/principals.ts";
 import { ServiceError } from "../../model/errors.ts";
 import { given } from "../../model/json.ts";
 import { shown } from "../../model/names.ts";
-import { type Route, route, UC } from "../route.ts";
-import { ACCOUNT, workspaceIdOf } from "./paths.ts";
+import { type Route, reads, route, UC } from "../route.ts";
+import { ACCOUNT } from "./paths.ts";
 
 /** `id` is what the client takes the metastore's id to be. */
-function checkId(scope: Scope, id: string | undefined): void {
+export function checkId(scope: Scope, id: string | undefined): void {
   const { uuid } = scope.require("get", scope.metastore).target.object.spec;
   if (id === undefined || id.toLowerCase() === uuid) return;
   throw new ServiceError("NOT_FOUND", `Metastore ${shown(id)} does not exist. This deployment serves ${uuid}.`);
@@ -91,23 +90,6 @@ function refuseAnother(call: Call): never {
   );
 }
 
-async function getAssignment(scope: Scope, workspaceId: number): Promise<object> {
-  const { id, assigned, defaultCatalog } = await getWorkspace(scope, workspaceId);
-  if (!assigned) throw new ServiceError("NOT_FOUND", `Workspace ${id} is not assigned to the metastore.`);
-  const metastore_id = scope.metastore.object.spec.uuid;
-  return { workspace_id: id, metastore_id, default_catalog_name: defaultCatalog || undefined };
-}
-
-const assignment = z.object({ metastore_id: text, default_catalog_name: z.string().max(255).optional() });
-
-async function assign(call: Call, workspace: string, fields: z.infer<typeof assignment>, assigned: boolean) {
-  checkId(call, fields.metastore_id);
-  await updateWorkspace(call, workspaceIdOf(workspace), { assigned, defaultCatalog: fields.default_catalog_name });
-  return undefined;
-}
-
-const reads = { method: "GET", metadataRead: true } as const;
-
 export const metastoreRoutes: Route[] = [
   route({ ...reads, path: `${UC}/metastore_summary`, action: "getMetastoreSummary", handle: (c) => getMetastore(c) }),
   ...[UC, ACCOUNT].flatMap((root) => {
@@ -152,58 +134,4 @@ export const metastoreRoutes: Route[] = [
       return { metastore_info: await updateMetastore(call, params.id, { new_name: name, ...fields }) };
     },
   }),
-  route({
-    ...reads,
-    path: `${UC}/current-metastore-assignment`,
-    action: "getCurrentMetastoreAssignment",
-    handle: (call) => getAssignment(call, call.caller.workspaceId),
-  }),
-  route({
-    ...reads,
-    path: `${ACCOUNT}/workspaces/:workspace_id/metastore`,
-    action: "getMetastoreAssignment",
-    handle: async (call, { params }) => ({
-      metastore_assignment: await getAssignment(call, workspaceIdOf(params.workspace_id)),
-    }),
-  }),
-  route({
-    ...reads,
-    path: `${ACCOUNT}/metastores/:id/workspaces`,
-    action: "listMetastoreAssignments",
-    handle: async (call, { params }) => {
-      checkId(call, params.id);
-      return { workspace_ids: (await listWorkspaces(call)).flatMap(({ id, assigned }) => (assigned ? id : [])) };
-    },
-  }),
-  ...(["PUT", "PATCH"] as const).map((method) =>
-    route({
-      method,
-      path: `${UC}/workspaces/:workspace_id/metastore`,
-      action: "updateMetastoreAssignment",
-      body: assignment,
-      handle: (call, { params, body }) => assign(call, params.workspace_id, body, true),
-    }),
-  ),
-  route({
-    method: "DELETE",
-    path: `${UC}/workspaces/:workspace_id/metastore`,
-    action: "deleteMetastoreAssignment",
-    query: z.object({ metastore_id: text }),
-    handle: (call, { params, query }) => assign(call, params.workspace_id, query, false),
-  }),
-  ...(["POST", "PUT", "DELETE"] as const).map((method) =>
-    route({
-      method,
-      path: `${ACCOUNT}/workspaces/:workspace_id/metastores/:id`,
-      action: method === "DELETE" ? "deleteMetastoreAssignment" : "updateMetastoreAssignment",
-      body: method === "DELETE" ? undefined : z.object({ metastore_assignment: assignment.optional() }),
-      handle: (call, { params, body }) =>
-        assign(
-          call,
-          params.workspace_id,
-          { ...body?.metastore_assignment, metastore_id: params.id },
-          method !== "DELETE",
-        ),
-    }),
-  ),
 ];

@@ -6,6 +6,7 @@ import type { Services } from "../../call/services.ts";
 import { hasCode, ServiceError } from "../../model/errors.ts";
 import { DEFAULT_WORKSPACE_ID } from "../../model/principal.ts";
 import { readBody } from "../input.ts";
+import { originOf, uncached } from "../replies.ts";
 import { type Input, openRoute, type Route } from "../route.ts";
 import { CONTROL } from "./paths.ts";
 
@@ -13,9 +14,6 @@ const MAX_FORM_BYTES = 64 * 1024;
 const EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange";
 
 type Request = Pick<Input, "request" | "sourceIp">;
-
-export const originOf = ({ settings }: Services, { request }: Request): string =>
-  settings.publicUrl ?? new URL(request.url).origin;
 
 const refusal = (reason: string, message: string): ServiceError =>
   new ServiceError("INVALID_PARAMETER_VALUE", message, { reason });
@@ -32,8 +30,7 @@ async function formOf({ request }: Request, grantType: string): Promise<URLSearc
   throw refusal("unsupported_grant_type", `Send a URL-encoded form whose grant_type is ${grantType}.`);
 }
 
-const tokenReply = (fields: object): Response =>
-  Response.json({ token_type: "Bearer", ...fields }, { headers: { "cache-control": "no-store" } });
+const tokenReply = (fields: object): Response => uncached({ token_type: "Bearer", ...fields });
 
 /** Passes the token through every check that a request with it would meet, and records that it was handed out. */
 async function admit(services: Services, { sourceIp }: Request, action: string, token: string): Promise<void> {

@@ -6,6 +6,7 @@ import { issueScimToken, listScimTokens, revokeScimTokens } from "../../catalog/
 import { principalById } from "../../identity/principals.ts";
 import type { Principal } from "../../model/principal.ts";
 import { wholeNumber } from "../input.ts";
+import { uncached } from "../replies.ts";
 import { OURS, type Route, route } from "../route.ts";
 
 const MAX_OVERLAP_SECONDS = 7 * 24 * 3600;
@@ -70,10 +71,7 @@ export const principalRoutes: Route[] = [
     action: "issueScimToken",
     body: z.object({ existing_token_expire_in_seconds: z.int().min(0).max(MAX_OVERLAP_SECONDS).default(0) }),
     handle: async (call, { body }) =>
-      Response.json(
-        { token: await issueScimToken(call, body.existing_token_expire_in_seconds) },
-        { headers: { "cache-control": "no-store" } },
-      ),
+      uncached({ token: await issueScimToken(call, body.existing_token_expire_in_seconds) }),
   }),
   route({
     method: "DELETE",

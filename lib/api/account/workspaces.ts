@@ -12,7 +12,7 @@ import {
 } from "../../catalog/account/workspaces.ts";
 import { nameOfPrincipal } from "../../identity/principals.ts";
 import type { DirectoryEntry, Workspace } from "../../model/principal.ts";
-import { OURS, type Route, route } from "../route.ts";
+import { OURS, type Route, reads, route } from "../route.ts";
 import { ACCOUNT, workspaceIdOf } from "./paths.ts";
 
 async function present(scope: Scope, workspace: Workspace): Promise<object> {
@@ -57,7 +57,6 @@ const editsOf = (body: Partial<z.infer<typeof fields>>) => ({
   defaultCatalog: body.default_catalog_name,
 });
 
-const reads = { method: "GET", metadataRead: true } as const;
 const ADMISSIONS = `${ACCOUNT}/workspaces/:workspace_id/permissionassignments` as const;
 
 export const workspaceRoutes: Route[] = [

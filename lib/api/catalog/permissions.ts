@@ -1,45 +1,10 @@
 import { z } from "zod";
 import { getGrants, grantsOn, type HeldGrant, updateGrants } from "../../catalog/grants.ts";
-import { invalid } from "../../model/errors.ts";
-import { kinds, type SecurableKind } from "../../model/kinds.ts";
-import { shown } from "../../model/names.ts";
-import { type Privilege, privilegeNamed, spelledInSql } from "../../model/privileges.ts";
+import type { SecurableKind } from "../../model/kinds.ts";
+import { type Privilege, spelledInSql } from "../../model/privileges.ts";
 import { getShareGrants, updateShareGrants } from "../../sharing/share-grants.ts";
 import { type Dialect, type Route, route, UC } from "../route.ts";
-
-const aliases: Readonly<Record<string, SecurableKind>> = {
-  registered_model: "model",
-  credential: "storage_credential",
-  view: "table",
-  tag_policy: "governed_tag",
-};
-
-/** A securable type as any client spells it. */
-export function kindNamed(type: string): SecurableKind {
-  const name = type.toLowerCase().replace(/[ -]/g, "_");
-  const kind = Object.hasOwn(aliases, name) ? aliases[name] : Object.keys(kinds).find((known) => known === name);
-  if (kind) return kind as SecurableKind;
-  throw invalid(`${shown(type)} is not a securable type. Use one of: ${Object.keys(kinds).join(", ")}.`);
-}
-
-export const privilege = z.string().transform((text, context) => {
-  const named = privilegeNamed(text);
-  if (!named) context.addIssue(`${shown(text)} is not a privilege`);
-  return named ?? z.NEVER;
-});
-
-/** An RFC 3339 time with a zone, or epoch milliseconds. */
-export const instant = z.union(
-  [
-    z.int().min(0).max(8e15),
-    z
-      .string()
-      .regex(/^\d{1,15}$/)
-      .transform(Number),
-    z.iso.datetime({ offset: true }).transform(Date.parse),
-  ],
-  "expected epoch milliseconds, or a time such as 2027-03-01T00:00:00Z",
-);
+import { grantChange, kindNamed } from "./grant-input.ts";
 
 // The open-source clients have a closed list of privileges, and fail on any other.
 const knownToOss = new Set(
@@ -105,13 +70,6 @@ function readRoute(
   });
 }
 
-export const grantChange = z.object({
-  principal: z.string(),
-  add: z.array(privilege).default([]),
-  remove: z.array(privilege).default([]),
-  expires_at: instant.optional(),
-});
-
 export const permissionRoutes: Route[] = [
   readRoute("permissions", "getPermissions", (held, _, dialect) => direct(held, dialect)),
   readRoute("privilege-assignments", "listPrivilegeAssignments", (held) => direct(held, "databricks")),
@@ -127,11 +85,7 @@ export const permissionRoutes: Route[] = [
     action: "updatePermissions",
     body: z.object({ changes: z.array(grantChange).default([]), omit_permissions_in_response: z.boolean().optional() }),
     handle: async (call, { params, body, dialect }) => {
-      const changes = body.changes.map((change) => ({
-        ...change,
-        expiresAt: change.expires_at,
-        expires_at: undefined,
-      }));
+      const { changes } = body;
       const kind = kindNamed(params.type);
       if (kind === "share") {
         const held = await updateShareGrants(call, params.name, changes);

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Call } from "../../call/call.ts";
 import { createStagedTable } from "../../catalog/commits/staging.ts";
-import { addConstraint, dropConstraint, type NewConstraint } from "../../catalog/constraints.ts";
 import { getSecurable, listSecurables, requireVisible, visibleBelow } from "../../catalog/read.ts";
 import { createTable } from "../../catalog/tables.ts";
 import { updateSecurable } from "../../catalog/update.ts";
@@ -9,7 +8,6 @@ import { createView } from "../../catalog/views.ts";
 import { columnsInput } from "../../model/column.ts";
 import { ignoring, invalid } from "../../model/errors.ts";
 import { andThen } from "../../model/eventually.ts";
-import { given } from "../../model/json.ts";
 import { isLike } from "../../model/like.ts";
 import { limits } from "../../model/limits.ts";
 import { tableFormats, tableTypes } from "../../model/specs.ts";
@@ -28,7 +26,7 @@ import {
   schemaOf,
   updateRoute,
 } from "./objects.ts";
-import { presentConstraint, presentTable, presentTableAs } from "./present-table.ts";
+import { presentTable, presentTableAs } from "./present-table.ts";
 
 const tables: Collection<"table"> = {
   kind: "table",
@@ -63,39 +61,6 @@ async function create(call: Call, body: z.infer<typeof newTable>) {
   if (type === "MANAGED" && location)
     return (await createStagedTable(call, schemaOf(body), { ...input, format, location })).table;
   return createTable(call, schemaOf(body), { ...input, format, location: location || undefined });
-}
-
-const keyFields = {
-  name: z.string().min(1).max(255),
-  child_columns: z.array(z.string()).min(1).max(100),
-  rely: z.boolean().optional(),
-};
-
-const constraintInput = z.object({
-  primary_key_constraint: z.object({ ...keyFields, timeseries_columns: z.array(z.string()).optional() }).optional(),
-  foreign_key_constraint: z
-    .object({ ...keyFields, parent_table: z.string(), parent_columns: z.array(z.string()) })
-    .optional(),
-  named_table_constraint: z.object({ name: keyFields.name }).optional(),
-});
-
-function constraintOf(input: z.infer<typeof constraintInput>): NewConstraint {
-  const { primary_key_constraint: primary, foreign_key_constraint: foreign, named_table_constraint: named } = input;
-  if ([primary, foreign, named].filter(Boolean).length !== 1)
-    throw invalid("Invalid field 'constraint': give exactly one.");
-  if (foreign) {
-    const parent = { table: foreign.parent_table, columns: foreign.parent_columns };
-    return {
-      type: "foreign_key",
-      name: foreign.name,
-      columns: foreign.child_columns,
-      parent,
-      echoed: given({ rely: foreign.rely }),
-    };
-  }
-  if (!primary) return { type: "named", name: named?.name ?? "", columns: [] };
-  const { name, child_columns: columns, ...echoed } = primary;
-  return { type: "primary_key", name, columns, echoed };
 }
 
 const fits = (name: string, pattern?: string): boolean => !pattern || isLike(name, pattern.toLowerCase());
@@ -172,25 +137,5 @@ export const tableRoutes: Route[] = [
       }
       return { tables: found.slice(offset) };
     },
-  }),
-  route({
-    method: "POST",
-    path: `${UC}/constraints`,
-    action: "createTableConstraint",
-    body: z.object({ full_name_arg: z.string(), constraint: constraintInput }),
-    handle: async (call, { body }) => {
-      const added = (
-        await addConstraint(call, body.full_name_arg, constraintOf(body.constraint))
-      ).object.spec.constraints?.at(-1);
-      return added && presentConstraint(call, added);
-    },
-  }),
-  route({
-    method: "DELETE",
-    path: `${UC}/constraints/:name`,
-    action: "deleteTableConstraint",
-    query: z.object({ constraint_name: z.string(), cascade: flag }),
-    handle: (call, { params, query }) =>
-      dropConstraint(call, params.name, query.constraint_name, query.cascade ?? false).then(() => undefined),
   }),
 ];

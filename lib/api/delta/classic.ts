@@ -13,7 +13,7 @@ import { parseStoragePath } from "../../model/storage-path.ts";
 import { inSchema, schemaOf } from "../catalog/objects.ts";
 import { properties, wholeNumber } from "../input.ts";
 import { type Route, route, UC } from "../route.ts";
-import { count } from "./updates.ts";
+import { count } from "./table-features.ts";
 
 const COMMITS = `${UC}/delta/preview/commits`;
 

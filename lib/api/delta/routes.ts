@@ -21,6 +21,7 @@ import { HIVE_CATALOG } from "../../model/hive.ts";
 import { limits } from "../../model/limits.ts";
 import { shown } from "../../model/names.ts";
 import { properties } from "../input.ts";
+import { noContent } from "../replies.ts";
 import { type Route, route, UC } from "../route.ts";
 import {
   checkManagedProtocol,
@@ -31,10 +32,9 @@ import {
   protocolInput,
   protocolProperties,
   requiredProtocol,
-  tableUpdateOf,
   uniformInput,
-  updateInput,
-} from "./updates.ts";
+} from "./table-features.ts";
+import { tableUpdateOf, updateInput } from "./updates.ts";
 import { deltaError, presentCredentials, presentDeltaTable, structInput } from "./wire.ts";
 
 const ROOT = `${UC}/delta`;
@@ -58,8 +58,6 @@ const named =
   (params: TableParams): FindTable =>
   (scope) =>
     scope.find("table", nameOf(params));
-
-const noContent = (): Response => new Response(null, { status: 204 });
 
 const operation = z.enum(["READ", "READ_WRITE"]);
 const accessOf = (wanted: z.infer<typeof operation>): Access => (wanted === "READ" ? "read" : "write");

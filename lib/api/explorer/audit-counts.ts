@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { readAudit } from "../../call/records.ts";
 import { invalid } from "../../model/errors.ts";
-import { instant } from "../catalog/permissions.ts";
-import { wholeNumber } from "../input.ts";
+import { instant, wholeNumber } from "../input.ts";
 import { auditFilter, auditQueryOf } from "../records.ts";
 import { OURS, type Route, route } from "../route.ts";
 

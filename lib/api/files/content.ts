@@ -6,6 +6,7 @@ import type { OpenFile } from "../../files/volume-files.ts";
 import type { ByteRange } from "../../lake/lake.ts";
 import { SECOND } from "../../model/clock.ts";
 import { invalid, ServiceError } from "../../model/errors.ts";
+import { streamedBody } from "../replies.ts";
 
 const MAX_PUT_BYTES = 5 * 2 ** 30;
 /** Up to this size, an upload is one request to storage. */
@@ -63,22 +64,8 @@ function rangeIn(header: string | undefined, size: number): Required<ByteRange> 
   return { offset, length: Math.min(first && last ? Number(last) + 1 : size, size) - offset };
 }
 
-/** Storage is asked only once the reply is being sent, which is after its audit event is durable. */
-function bodyOf(file: OpenFile, range: ByteRange | undefined): ReadableStream<Uint8Array> {
-  async function* read(): AsyncGenerator<Uint8Array> {
-    yield* await file.stream(range);
-  }
-  const chunks = read();
-  return new ReadableStream(
-    {
-      async pull(stream) {
-        const { done, value } = await chunks.next();
-        return done ? stream.close() : stream.enqueue(value);
-      },
-      cancel: async () => void (await chunks.return(undefined)),
-    },
-    { highWaterMark: 0 },
-  );
+async function* bytesOf(file: OpenFile, range?: ByteRange): AsyncGenerator<Uint8Array, void> {
+  yield* await file.stream(range);
 }
 
 const changed = (): ServiceError =>
@@ -106,7 +93,7 @@ export async function download(
     if (!isSameVersion) throw changed();
     return new Response(null, { status: 307, headers: { location: await signUrl(), "cache-control": "no-store" } });
   }
-  if (!range) return new Response(bodyOf(file, undefined), { headers });
+  if (!range) return new Response(streamedBody(bytesOf(file)), { headers });
   const { offset, length } = range;
   if (length <= 0) {
     const body = {
@@ -119,5 +106,5 @@ export async function download(
     "content-length": String(length),
     "content-range": `bytes ${offset}-${offset + length - 1}/${file.size}`,
   };
-  return new Response(bodyOf(file, range), { status: 206, headers: { ...headers, ...part } });
+  return new Response(streamedBody(bytesOf(file, range)), { status: 206, headers: { ...headers, ...part } });
 }

@@ -16,10 +16,11 @@ import { invalid, type ServiceError } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { unityError } from "../errors.ts";
 import { flag, wholeNumber } from "../input.ts";
+import { noContent } from "../replies.ts";
 import { type Route, route } from "../route.ts";
 import { contentOf, download, headersOf } from "./content.ts";
+import { FS } from "./paths.ts";
 
-const FS = "/api/2.0/fs";
 const FILES = `${FS}/files/*`;
 const DIRECTORIES = `${FS}/directories/*`;
 const MAX_PAGE = 1000;
@@ -39,8 +40,6 @@ function errorBody(error: ServiceError): { status: number; body: object } {
   if (error.code === "NOT_FOUND") return { status, body: { ...body, error_code: error.code } };
   return { status: error.details.reason === "FILE_CHANGED" ? 412 : status, body };
 }
-
-const noContent = (): Response => new Response(null, { status: 204 });
 
 const changing = (
   method: "PUT" | "DELETE",

@@ -9,8 +9,7 @@ import { maxColumns } from "../../model/column.ts";
 import { systemTypes } from "../../model/external-metadata.ts";
 import { limits } from "../../model/limits.ts";
 import type { Resolved } from "../../model/securable.ts";
-import { properties, upperCased, wholeNumber } from "../input.ts";
-import { masks, updateMask } from "../policies/tags.ts";
+import { masks, properties, updateMask, upperCased, wholeNumber } from "../input.ts";
 import { type Route, route } from "../route.ts";
 import { TRACKING } from "./tracking.ts";
 

@@ -18,11 +18,10 @@ import { findById } from "../../metastore/lookup.ts";
 import { hasCode, invalid } from "../../model/errors.ts";
 import type { PolicyArgument } from "../../model/policy.ts";
 import { stillLiveUnder } from "../../query/statements/still-open.ts";
-import { privilege } from "../catalog/permissions.ts";
-import { flag, upperCased, validated } from "../input.ts";
+import { privilege } from "../catalog/grant-input.ts";
+import { flag, masks, updateMask, upperCased, validated } from "../input.ts";
 import { presentLive } from "../review/present-records.ts";
 import { OURS, type Route, route, UC } from "../route.ts";
-import { masks, updateMask } from "./tags.ts";
 
 const placeType = z
   .string()

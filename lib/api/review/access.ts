@@ -5,9 +5,9 @@ import { pastGrants } from "../../review/past-grants.ts";
 import { preview } from "../../review/preview.ts";
 import { reachOf } from "../../review/reach.ts";
 import { whoCan } from "../../review/who-can.ts";
-import { grantChange, instant } from "../catalog/permissions.ts";
-import { listOptions } from "../input.ts";
-import { OURS, type Route, route } from "../route.ts";
+import { grantChange } from "../catalog/grant-input.ts";
+import { instant, listOptions } from "../input.ts";
+import { OURS, type Route, reads, route } from "../route.ts";
 import {
   presentEffect,
   presentExplanation,
@@ -19,7 +19,6 @@ import { format, objectFields, objectOf, optionalText, paged, report } from "./r
 import { effectColumns, holderColumns, pastGrantColumns, reachedColumns, stepColumns } from "./tables.ts";
 
 const tagName = { key: z.string(), column: z.string().optional() };
-const reads = { method: "GET", metadataRead: true } as const;
 
 export const accessRoutes: Route[] = [
   route({
@@ -70,8 +69,8 @@ export const accessRoutes: Route[] = [
       unset_tags: z.array(z.object(tagName)).max(1000).default([]),
     }),
     handle: async (call, { query, body }) => {
-      const grants = body.changes.map(({ expires_at, ...change }) => ({ ...change, expiresAt: expires_at }));
-      const found = await preview(call, objectOf(body), { grants, setTags: body.set_tags, unsetTags: body.unset_tags });
+      const { changes: grants, set_tags: setTags, unset_tags: unsetTags } = body;
+      const found = await preview(call, objectOf(body), { grants, setTags, unsetTags });
       const effects = found.effects.map(presentEffect);
       return report(query.format, { effects, truncated: found.truncated }, effects, effectColumns);
     },

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { invalid } from "../../model/errors.ts";
 import type { ObjectName } from "../../review/reviewing.ts";
-import { kindNamed } from "../catalog/permissions.ts";
+import { kindNamed } from "../catalog/grant-input.ts";
 import { paging } from "../input.ts";
 import type { Output } from "../route.ts";
 import type { Columns } from "./tables.ts";

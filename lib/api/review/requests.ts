@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type AccessRequest, answerRequest, getRequest, listRequests, requestAccess } from "../../review/requests.ts";
-import { instant, kindNamed, privilege } from "../catalog/permissions.ts";
-import { listOptions } from "../input.ts";
+import { kindNamed, privilege } from "../catalog/grant-input.ts";
+import { instant, listOptions } from "../input.ts";
 import { OURS, type Route, route } from "../route.ts";
 import { presentRequest } from "./present-records.ts";
 import { paged, report } from "./report.ts";

@@ -4,8 +4,8 @@ import type { Call } from "../../call/call.ts";
 import { runCall } from "../../call/run-call.ts";
 import type { Services } from "../../call/services.ts";
 import { ACTIVATION_PAGE, activate, admitRecipient, holderOfCode } from "../../sharing/tokens.ts";
-import { originOf } from "../account/oauth.ts";
 import { readBody } from "../input.ts";
+import { originOf, uncached } from "../replies.ts";
 import { type Input, openRoute, type Route, UC } from "../route.ts";
 import { ENDPOINT } from "./protocol.ts";
 
@@ -35,8 +35,7 @@ async function profileFor(services: Services, input: Request, code: string): Pro
     bearerToken,
     expirationTime: new Date(expiresAt).toISOString(),
   };
-  const headers = { "cache-control": "no-store", "content-disposition": 'attachment; filename="config.share"' };
-  return Response.json(profile, { headers });
+  return uncached(profile, { "content-disposition": 'attachment; filename="config.share"' });
 }
 
 const checkCode = (services: Services, input: Request, code: string) =>

@@ -4,9 +4,9 @@ import type { Resolved } from "../../model/securable.ts";
 import { createRecipient, type Invited, rotateToken, updateRecipient } from "../../sharing/recipients.ts";
 import { getRecipientShares } from "../../sharing/share-grants.ts";
 import { activationLink } from "../../sharing/tokens.ts";
-import { originOf } from "../account/oauth.ts";
 import { type Collection, editable, editsOf, presenter, readAndDeleteRoutes, updateRoute } from "../catalog/objects.ts";
 import { properties } from "../input.ts";
+import { originOf } from "../replies.ts";
 import { type Input, type Route, route, UC } from "../route.ts";
 
 function fieldsOf({ object: { id, spec, properties } }: Resolved<"recipient">, link?: string) {

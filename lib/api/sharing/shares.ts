@@ -6,6 +6,7 @@ import type { Resolved } from "../../model/securable.ts";
 import type { PartitionCondition } from "../../model/sharing.ts";
 import { getShareGrants, updateShareGrants } from "../../sharing/share-grants.ts";
 import { createShare, describeContents, type ShareUpdate, updateShare } from "../../sharing/shares.ts";
+import { grantChange } from "../catalog/grant-input.ts";
 import {
   type Collection,
   createRoute,
@@ -16,7 +17,6 @@ import {
   presenter,
   updateRoute,
 } from "../catalog/objects.ts";
-import { grantChange } from "../catalog/permissions.ts";
 import { flag, upperCased } from "../input.ts";
 import { type Route, route, UC } from "../route.ts";
 
@@ -132,8 +132,7 @@ export const shareRoutes: Route[] = [
     action: "updateSharePermissions",
     body: z.object({ changes: z.array(grantChange).default([]), omit_permissions_list: z.boolean().optional() }),
     handle: async (call, { params, body }) => {
-      const changes = body.changes.map(({ expires_at: expiresAt, ...change }) => ({ ...change, expiresAt }));
-      const held = await updateShareGrants(call, params.name, changes);
+      const held = await updateShareGrants(call, params.name, body.changes);
       return presentGrants(body.omit_permissions_list ? [] : held);
     },
   }),

@@ -6,8 +6,8 @@ import { SECOND } from "../../model/clock.ts";
 import { invalid } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import type { Delivery } from "../../query/statements/stored.ts";
-import { originOf } from "../account/oauth.ts";
 import { upperCased } from "../input.ts";
+import { originOf } from "../replies.ts";
 import { type Feature, openRoute, route } from "../route.ts";
 import { LINKS, STATEMENTS } from "./paths.ts";
 

@@ -6,6 +6,7 @@ import { identifyProvisioner, requireProvisioning } from "../../../catalog/accou
 import type { ServiceError } from "../../../model/errors.ts";
 import { limits } from "../../../model/limits.ts";
 import type { Principal, PrincipalKind } from "../../../model/principal.ts";
+import { noContent } from "../../replies.ts";
 import { type Route, route } from "../../route.ts";
 import { ACCOUNT, CONTROL } from "../paths.ts";
 import { descriptions, listResponse, principalKinds } from "./discovery.ts";
@@ -29,8 +30,6 @@ function errorBody({ code, message, details }: ServiceError, usual: number): { s
 
 const scim = (body: object, status = 200, headers?: Record<string, string>): Response =>
   new Response(JSON.stringify(body), { status, headers: { "content-type": "application/scim+json", ...headers } });
-
-const noContent = (): Response => new Response(null, { status: 204 });
 
 const projection = z.object({ attributes: z.string().optional(), excludedAttributes: z.string().optional() });
 

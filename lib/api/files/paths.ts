@@ -1,0 +1,1 @@
+export const FS = "/api/2.0/fs";
