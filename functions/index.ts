@@ -3,6 +3,7 @@ import { readSettings } from "../lib/model/settings.ts";
 import { createService, type Service } from "../lib/service/service.ts";
 import { Telemetry } from "../lib/service/telemetry.ts";
 import { jsonLogger } from "../lib/service/telemetry-logger.ts";
+import { watchForwarding } from "./forwarded.ts";
 import { type Instance, registerTriggers } from "./triggers.ts";
 
 const logger = jsonLogger(console.log, Date.now);
@@ -32,6 +33,7 @@ app.setup({ enableHttpStream: true });
 
 registerTriggers(app, {
   instance: () => (started ??= start()),
+  forwardedHeaders: watchForwarding(),
   logger,
   eventQueueUrl: process.env.LAKEWARDEN_EVENT_QUEUE_URL,
 });

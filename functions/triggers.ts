@@ -4,6 +4,7 @@ import { ServiceError } from "../lib/model/errors.ts";
 import { describeError, type Logger } from "../lib/model/logger.ts";
 import type { Service } from "../lib/service/service.ts";
 import type { Telemetry } from "../lib/service/telemetry.ts";
+import { type ForwardedHeaders, received } from "./forwarded.ts";
 
 export interface Instance {
   readonly service: Pick<Service, "fetch" | "handleStorageEvents" | "maintain">;
@@ -13,6 +14,7 @@ export interface Instance {
 export interface TriggerOptions {
   /** Rejects while the settings are not valid. */
   readonly instance: () => Promise<Instance>;
+  readonly forwardedHeaders: ForwardedHeaders;
   readonly logger: Logger;
   readonly eventQueueUrl?: string;
 }
@@ -20,25 +22,18 @@ export interface TriggerOptions {
 /** Ends before the next run is due. */
 const MAINTENANCE_TIME = 50 * SECOND;
 
-/** Azure's front end appends the address it saw, with a port. Whatever comes before that is the caller's own claim. */
-function sourceIpOf({ headers }: HttpRequest): string | undefined {
-  const last = headers.get("x-forwarded-for")?.split(",").at(-1)?.trim();
-  return last?.replace(/^\[(.*)\](?::\d+)?$|^([\d.]+):\d+$/, "$1$2");
-}
-
 const parentOf = (context: InvocationContext): string | undefined => context.traceContext?.traceParent;
 
 export function registerTriggers(
   functions: Pick<typeof app, "http" | "eventGrid" | "storageQueue" | "timer">,
-  { instance, logger, eventQueueUrl }: TriggerOptions,
+  { instance, forwardedHeaders, logger, eventQueueUrl }: TriggerOptions,
 ): void {
   async function api(incoming: HttpRequest, context: InvocationContext): Promise<HttpResponseInit> {
     try {
+      const { request, sourceIp } = await received(incoming, forwardedHeaders(context.invocationId));
       const { service, telemetry } = await instance();
-      const { url, method, headers, body } = incoming;
-      const request = new Request(url, { method, headers, body, duplex: "half" });
       const response = await telemetry.request(request, parentOf(context), async () =>
-        service.fetch(request, { sourceIp: sourceIpOf(incoming) }),
+        service.fetch(request, { sourceIp }),
       );
       return { status: response.status, headers: response.headers, body: response.body };
     } catch (error) {

@@ -69,10 +69,12 @@ async function startWorker(settings = {}) {
   /** As the host does it: the headers in an invocation, and the request itself to the worker's proxy. */
   async function call(request: Request) {
     const id = randomUUID();
-    const { pathname, search } = new URL(request.url);
-    const headers = { "x-ms-invocation-id": id, "x-forwarded-host": "lw.example.com", "x-forwarded-proto": "https" };
-    const init = { method: request.method, body: request.body, duplex: "half", headers };
-    const seen = { ...Object.fromEntries(request.headers), "x-forwarded-for": "203.0.113.7:50000" };
+    const { pathname, search, searchParams } = new URL(request.url);
+    const own = Object.fromEntries(request.headers);
+    const added = { "x-ms-invocation-id": id, "x-forwarded-host": "lw.example.com", "x-forwarded-proto": "https" };
+    const headers = { ...own, ...added, "x-forwarded-for": "127.0.0.1" };
+    const init = { method: request.method, body: request.body && (await request.arrayBuffer()), headers };
+    const seen = JSON.parse(searchParams.get("Headers")) ?? { ...own, "x-forwarded-for": "203.0.113.7:50000" };
     const invoked = send({ name: "api", headers: seen }, id);
     return Promise.all([fetch(`http://127.0.0.1:${ready.port}${pathname}${search}`, init), invoked]);
   }
@@ -95,9 +97,9 @@ test("it holds the host's settings and DuckDB for Linux, and nothing of the stan
     ]),
   );
   expect(names.filter((name) => /lmdb|local\.settings/.test(name))).toEqual([]);
-  // The bundler heads each module with its path.
-  expect(code.some((text) => text.includes("// lib/service/service.ts"))).toBe(true);
-  expect(code.some((text) => text.includes("// lib/local/"))).toBe(false);
+  // The bundler keeps names.
+  expect(code.some((text) => /\bcreateService\b/.test(text))).toBe(true);
+  expect(code.some((text) => /\b(startStandIns|startLocalLake|openLocalDirectory)\b/.test(text))).toBe(false);
 });
 
 test("every chunk and package that loads on first use does load, and DuckDB runs", () => {
@@ -191,6 +193,16 @@ test("every trigger does its work, with Entra tokens for Cosmos DB, Event Grid a
   const emitted = log() + JSON.stringify(azure.received);
   for (const secret of [sas.get("sig"), encodeURIComponent(sas.get("sig")), "eyJ"])
     expect(emitted).not.toContain(secret);
+});
+
+test("a request that replaces its invocation's headers keeps its token, and is recorded with no address", async () => {
+  const { admin, send } = await startWorker();
+  const replaced = new URLSearchParams({ Headers: JSON.stringify({ "x-forwarded-for": "198.51.100.1" }) });
+  const { headers } = await admin.send("POST", `~/catalogs?${replaced}`, { name: "nowhere" });
+  await send({ name: "maintenance" });
+  const { events } = await admin.get("@/audit-events?action=createCatalog");
+  const event = events.find(({ request_id }) => request_id === headers.get("x-request-id"));
+  expect([event.outcome, event.source_ip]).toEqual(["allowed", undefined]);
 });
 
 test("SQL runs in its DuckDB process, and a file streams in and out", async () => {

@@ -1,5 +1,5 @@
 import functions from "@azure/functions";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { registerTriggers } from "../../functions/triggers.ts";
 import { invalid } from "../../lib/model/errors.ts";
 import { Telemetry } from "../../lib/service/telemetry.ts";
@@ -12,13 +12,19 @@ function appWith(service, options = {}) {
   const log = (fields, message) => logged.push({ ...fields, message });
   const logger = { info: log, warn: log, error: log };
   const telemetry = new Telemetry({ percent: 0, logger });
+  let forwarded = {};
+  const forwardedHeaders = () => new Headers(forwarded);
   registerTriggers(
     { http: register, eventGrid: register, storageQueue: register, timer: register },
-    { instance: async () => ({ service, telemetry }), logger, ...options },
+    { instance: async () => ({ service, telemetry }), forwardedHeaders, logger, ...options },
   );
   const invoke = (name, input) => registered[name].handler(input, new InvocationContext());
-  const send = async (init) =>
-    new HttpResponse(await invoke("api", new HttpRequest({ method: "GET", url: "https://lw.example.com/", ...init })));
+  /** `init.headers` are the invocation's, and `sent` those of the request that the host forwards. */
+  async function send(init, sent = init?.headers) {
+    forwarded = sent;
+    const request = new HttpRequest({ method: "GET", url: "https://lw.example.com/", ...init });
+    return new HttpResponse(await invoke("api", request));
+  }
   return { registered, logged, invoke, send };
 }
 
@@ -44,6 +50,42 @@ test.each([
 ])("with X-Forwarded-For %s the caller is at %s", async (forwarded, address) => {
   const { send } = appWith({ fetch: async (_, { sourceIp }) => new Response(sourceIp) });
   expect(await (await send({ headers: { "x-forwarded-for": forwarded } })).text()).toBe(address);
+});
+
+describe("where the host lets a request replace the headers of its invocation", () => {
+  const { send } = appWith({
+    fetch: async (request, { sourceIp }) =>
+      Response.json({ sourceIp, token: request.headers.get("authorization"), bytes: (await request.blob()).size }),
+  });
+  async function seen({ method = "POST", query = "", body = "" }) {
+    const bytes = Buffer.from(body);
+    const url = `https://lw.example.com/x${query}`;
+    const init = { method, url, body: { bytes }, headers: { "x-forwarded-for": "203.0.113.7:1" } };
+    return (await send(init, { authorization: "Bearer t", "content-length": String(bytes.length) })).json();
+  }
+
+  test.each([
+    ["a query parameter", { query: "?a=1&He%61ders=%7B%7D" }],
+    ["a field", { body: '{"a": 1, "Headers": {}}' }],
+    ["a field in another case", { body: '{"headers": "none"}' }],
+    ["an escaped field", { body: '{"H\\u0065aders": {}}' }],
+    ["a bare field", { body: "{/* */ Headers: {}}" }],
+    ["a field in UTF-16", { body: Buffer.from('\ufeff{"Headers": {}}', "utf16le") }],
+    ["a body too long to check", { body: `{"Headers": {}, "a": "${"x".repeat(2 ** 20)}"}` }],
+  ])("%s leaves the request whole, with no address", async (_, sent) => {
+    expect(await seen(sent)).toEqual({ token: "Bearer t", bytes: Buffer.byteLength(sent.body ?? "") });
+  });
+
+  test("a GET with a body, which the library hides, has no address", async () => {
+    expect(await seen({ method: "GET", body: '{"Headers": {}}' })).toEqual({ token: "Bearer t", bytes: 0 });
+  });
+
+  test.each(['{"sql": "SELECT headers, \\u00e9", "a": {"headers": 1}}', "id,headers\n1,2", "{}", ""])(
+    "the body %j keeps its address",
+    async (body) => {
+      expect(await seen({ body })).toEqual({ sourceIp: "203.0.113.7", token: "Bearer t", bytes: body.length });
+    },
+  );
 });
 
 test("wrong settings are named in the answer, and any other failure only in the log", async () => {
