@@ -7,6 +7,12 @@ import type { Graph } from "./graph.ts";
 /** Azure CLI and azd share this id. Trusting it lets `az account get-access-token` sign in. */
 const AZURE_CLI = "04b07795-8ddb-461a-bbee-02f9e1bf7b46";
 
+const OPTIONAL_CLAIMS = [
+  { name: "idtyp" },
+  // Without it, a v2 token names a guest by their own address, and not as the directory does.
+  { name: "upn", additionalProperties: ["include_externally_authenticated_upn"] },
+];
+
 export interface Permission {
   readonly id: string;
   readonly value: string;
@@ -76,7 +82,10 @@ export async function configureApplication(graph: Graph, found: Application, url
     groupMembershipClaims: "SecurityGroup",
     optionalClaims: {
       ...found.optionalClaims,
-      accessToken: withItem(found.optionalClaims?.accessToken ?? [], "name", { name: "idtyp" }),
+      accessToken: OPTIONAL_CLAIMS.reduce(
+        (claims, claim) => withItem(claims, "name", claim),
+        found.optionalClaims?.accessToken ?? [],
+      ),
     },
     // `lakewarden login` is a public client, with a browser or a device code.
     isFallbackPublicClient: true,

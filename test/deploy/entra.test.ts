@@ -95,7 +95,12 @@ test("a run before and a run after provisioning give the registration that the s
       signInAudience: "AzureADMyOrg",
       identifierUris: [`api://${application.appId}`],
       groupMembershipClaims: "SecurityGroup",
-      optionalClaims: { accessToken: [{ name: "idtyp" }] },
+      optionalClaims: {
+        accessToken: [
+          { name: "idtyp" },
+          { name: "upn", additionalProperties: ["include_externally_authenticated_upn"] },
+        ],
+      },
       appRoles: [{ value: "Lakewarden.Access", allowedMemberTypes: ["User", "Application"] }],
       api: { requestedAccessTokenVersion: 2, oauth2PermissionScopes: [{ value: "user_impersonation" }] },
       spa: { redirectUris: ["https://lw.example.com/ui/"] },

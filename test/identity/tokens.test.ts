@@ -30,6 +30,12 @@ test.each([1, 2])("v%i tokens sign in users and service principals", async (vers
   });
 });
 
+test("a guest goes by their name in this tenant, not by the one they sign in with", async () => {
+  const d = await directoryOf();
+  const claims = { upn: "ana_home.example#EXT#@example.com", preferred_username: "ana@home.example" };
+  expect((await d.signIn(ana, { claims })).name).toBe(claims.upn);
+});
+
 test("signed tokens that are not ours are refused, with the cause", async () => {
   const d = await directoryOf();
   const roles = ["Lakewarden.Access"];
