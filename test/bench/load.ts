@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 
-export const CONNECTIONS = 32;
+const CONNECTIONS = 32;
 
 export interface LoadRequest {
   method: string;

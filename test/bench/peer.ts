@@ -1,11 +1,12 @@
 // Open-source Unity Catalog, with authorization on, on an H2 file.
 import { execFileSync } from "node:child_process";
 import { createPrivateKey, randomUUID } from "node:crypto";
+import { linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { SignJWT } from "jose";
-import { localPath } from "../../lib/local/stand-ins.ts";
 import { range } from "./load.ts";
 import { freePorts, startProcess } from "./server-process.ts";
 import { clientAt, READERS, type Target, USERS, userName } from "./target.ts";
@@ -29,13 +30,16 @@ export function peerClasspath(): string {
   );
 }
 
-const configuration = {
+/** More than a table gets in one run. */
+const PUBLISHED_COMMITS = 600;
+
+const configurationIn = (folder: string) => ({
   "server.properties": `server.env=prod
 server.authorization=enable
 server.allowed-issuers=http://127.0.0.1
 server.audiences=bench
 server.managed-table.enabled=true
-storage-root.tables=${localPath("metastore", "tables")}
+storage-root.tables=${pathToFileURL(join(folder, "tables"))}
 adls.storageAccountName.0=devstoreaccount1
 adls.tenantId.0=none
 adls.clientId.0=none
@@ -44,7 +48,15 @@ adls.testMode.0=true`,
   "hibernate.properties": `hibernate.connection.driver_class=org.h2.Driver
 hibernate.connection.url=jdbc:h2:file:./etc/db/h2db;DB_CLOSE_DELAY=-1`,
   "server.log4j2.properties": "rootLogger.level=off",
-};
+});
+
+function publishCommits(tableLocation: string) {
+  const log = join(fileURLToPath(tableLocation), "_delta_log");
+  const fileOf = (version: number) => join(log, `${String(version).padStart(20, "0")}.json`);
+  mkdirSync(log, { recursive: true });
+  writeFileSync(fileOf(0), "{}");
+  for (const version of range(PUBLISHED_COMMITS)) linkSync(fileOf(0), fileOf(version + 1));
+}
 
 export async function startPeer(classpath: string): Promise<Target> {
   if (Object.keys(networkInterfaces()).some((name) => name !== "lo")) {
@@ -53,7 +65,7 @@ export async function startPeer(classpath: string): Promise<Target> {
   const cwd = await mkdtemp(join(tmpdir(), "lakewarden-peer-"));
   const conf = join(cwd, "etc/conf");
   await mkdir(conf, { recursive: true });
-  for (const [name, text] of Object.entries(configuration)) await writeFile(join(conf, name), text);
+  for (const [name, text] of Object.entries(configurationIn(cwd))) await writeFile(join(conf, name), text);
   execFileSync("java", ["-cp", classpath, MAIN, "--upgrade-schema"], { cwd, stdio: "ignore" });
 
   const port = await freePorts();
@@ -87,6 +99,7 @@ export async function startPeer(classpath: string): Promise<Target> {
     adminToken,
     tokenOf: (user) => tokens.get(user) as string,
     granteeFor: userName,
+    publishCommits,
     process: first,
     async restart() {
       await target.process.stop();

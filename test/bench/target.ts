@@ -19,6 +19,8 @@ export interface Target {
   tokenOf(user: string): string;
   /** Whom to grant to, so that this user gets access. */
   granteeFor(index: number): string;
+  /** For a server that looks in storage for the commits that a writer says are backfilled. */
+  publishCommits?(tableLocation: string): void;
   process: ServerProcess;
   /** Stops the server, and starts it on the same data. */
   restart(): Promise<ServerProcess>;

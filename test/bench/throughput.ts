@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { cp, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { startLakewarden } from "./lakewarden.ts";
-import { CONNECTIONS, drive, type Load, type Measured, range } from "./load.ts";
+import { drive, type Load, type Measured, range } from "./load.ts";
 import { startPeer } from "./peer.ts";
 import { median, printTable, rounded } from "./report.ts";
 import { freePorts, startProcess } from "./server-process.ts";
@@ -21,9 +21,6 @@ export interface ThroughputOptions {
   /** The peer's classpath. */
   peer?: string;
 }
-
-/** wrk does not count a request that is never answered, so a server that hangs shows few requests, all of them quick. */
-const isStalled = ({ perSecond, p99 }: Measured) => (perSecond * p99) / 1000 < CONNECTIONS / 2;
 
 const AGAINST_BARE = ["Get table", "Table credential"];
 
@@ -178,10 +175,7 @@ export async function throughput(options: ThroughputOptions) {
     ["Call", "Lakewarden", "Of bare", ...(peer ? ["Unity Catalog", "Ratio"] : [])],
     [...ours.rates].map(([name, rate]) => {
       const theirs = peer?.rates.get(name);
-      const compared =
-        theirs && !isStalled(theirs)
-          ? [shown(theirs), `${rounded(rate.perSecond / theirs.perSecond)}x`]
-          : [theirs ? "stalled" : "", ""];
+      const compared = theirs ? [shown(theirs), `${rounded(rate.perSecond / theirs.perSecond)}x`] : ["", ""];
       return [name, shown(rate), rate.ofBare ? `${Math.round(100 * rate.ofBare)}%` : "", ...(peer ? compared : [])];
     }),
   );

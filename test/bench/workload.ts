@@ -137,6 +137,7 @@ async function commitLoad(target: Target, run: number): Promise<Load> {
       properties: Object.fromEntries(required),
       "last-commit-timestamp-ms": 1,
     });
+    target.publishCommits?.(staged.location);
     const uuid = staged["table-id"];
     const commit = {
       version: "#lap",
