@@ -11,8 +11,8 @@ async function childIds(reader: Reader, parentId: string): Promise<string[]> {
   return ids;
 }
 
-/** Those that anything depends on. A page of the index answers for every id that it passes, and no object is loaded. */
-async function inUse(reader: Reader, ids: readonly string[]): Promise<string[]> {
+/** Those that anything may depend on. A page of the index answers for every id that it passes, and no object is loaded. */
+export async function inUse(reader: Reader, ids: readonly string[]): Promise<string[]> {
   const used: string[] = [];
   let page: { prefixes: Set<string>; end?: string } | undefined;
   for (const id of ids.toSorted()) {
@@ -22,7 +22,8 @@ async function inUse(reader: Reader, ids: readonly string[]): Promise<string[]> 
       const { rows, end } = await reader.page<string>({ prefix: index, after: prefix, limit: 1024 });
       page = { prefixes: new Set(rows.map(({ key, value }) => key.slice(0, -value.length))), end };
     }
-    if (page.prefixes.has(prefix)) used.push(id);
+    // A page may end on a row that this batch has deleted, with more of the same id beyond it.
+    if (page.prefixes.has(prefix) || page.end?.startsWith(prefix)) used.push(id);
   }
   return used;
 }

@@ -71,7 +71,7 @@ export async function reconcileDue(services: Services, until: number): Promise<v
     if (due.length === 0) return;
     const snapshot = await metastore.snapshot();
     await inParallel(due, async ({ key, value: id }) => {
-      const [followed, target] = await Promise.all([readFollowed(services, id), findEvenIfDropped(snapshot, id)]);
+      const [target, followed] = await Promise.all([findEvenIfDropped(snapshot, id), readFollowed(services, id)]);
       if (followed && key === dueKey(followed.value.dueAt, id) && isKind(target, "volume", "external_location")) {
         const root = rootFor(target);
         if (!droppedLevelOf(target) && azurePlaceOf(root.path))
