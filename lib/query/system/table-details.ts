@@ -2,6 +2,7 @@
 import type { Call } from "../../call/call.ts";
 import { loadColumns } from "../../metastore/columns.ts";
 import { findById } from "../../metastore/lookup.ts";
+import { sameColumn } from "../../model/names.ts";
 import type { RowFilter } from "../../model/policy.ts";
 import type { Resolved } from "../../model/securable.ts";
 import type { TableConstraint } from "../../model/specs.ts";
@@ -12,25 +13,50 @@ import { objectView, type View } from "./objects.ts";
 type Table = Resolved<"table">;
 type Rows = ReturnType<View<"table">["rows"]>;
 
+const TABLE_NAMES = ["table_catalog", "table_schema", "table_name"];
+const CONSTRAINT_NAMES = ["constraint_catalog", "constraint_schema", "constraint_name"];
+
 const ofTables = (rest: Heading, rows: (table: Table, call: Call) => Rows): SystemTableDefinition =>
   objectView({
     kind: "table",
-    names: ["table_catalog", "table_schema", "table_name"],
+    names: TABLE_NAMES,
     rest,
     rows: ({ target }, call) => rows(target, call),
   });
 
 /** A row starts with its constraint's full name, after the table's. */
-const ofKeys = (rest: Heading, rows: (key: TableConstraint, call: Call) => Rows): SystemTableDefinition =>
-  ofTables(
-    { ...strings("constraint_catalog", "constraint_schema", "constraint_name"), ...rest },
-    async (table, call) => {
-      const keys = (table.object.spec.constraints ?? []).filter(({ type }) => type !== "named");
-      const schema = table.fullName.split(".").slice(0, 2);
-      const found = keys.map(async (key) => (await rows(key, call)).map((row) => [...schema, key.name, ...row]));
-      return (await Promise.all(found)).flat();
+const ofKeys = (rest: Heading, rows: (key: TableConstraint, call: Call, table: Table) => Rows): SystemTableDefinition =>
+  ofTables({ ...strings(...CONSTRAINT_NAMES), ...rest }, async (table, call) => {
+    const keys = (table.object.spec.constraints ?? []).filter(({ type }) => type !== "named");
+    const schema = table.fullName.split(".").slice(0, 2);
+    const found = keys.map(async (key) => (await rows(key, call, table)).map((row) => [...schema, key.name, ...row]));
+    return (await Promise.all(found)).flat();
+  });
+
+/** The table that a foreign key refers to, if the caller may see it. */
+async function parentOf({ parent }: TableConstraint, call: Call): Promise<Table | undefined> {
+  const table = parent && (await findById(call.reader, parent.tableId, "table"));
+  return table && call.allows("get", table) ? table : undefined;
+}
+
+const primaryKeyOf = (table?: Table) => table?.object.spec.constraints?.find(({ type }) => type === "primary_key");
+
+/** A row names the table that a key uses, which is a foreign key's parent, and ends with the key's full name. */
+function ofUsage(rest: Heading, rows: (columns: readonly string[]) => string[][]): SystemTableDefinition {
+  const keys = ofKeys({}, async (key, call, table) => {
+    const used = key.parent ? await parentOf(key, call) : table;
+    return used ? rows((key.parent ?? key).columns).map((row) => [...used.fullName.split("."), ...row]) : [];
+  });
+  return {
+    heading: { ...strings(...TABLE_NAMES), ...rest, ...strings(...CONSTRAINT_NAMES) },
+    async *rows(call, { catalog }) {
+      // The query's conditions are on the table that is used, so they cannot narrow the tables whose keys are read.
+      for await (const [, , , keyCatalog, keySchema, keyName, ...row] of keys.rows(call, { catalog, hints: [] })) {
+        yield [...row, keyCatalog, keySchema, keyName];
+      }
     },
-  );
+  };
+}
 
 async function callOf({ reader }: Call, { functionId, using }: RowFilter): Promise<unknown[]> {
   const args = using.map((argument) => ("column" in argument ? argument.column : argument.constant));
@@ -70,16 +96,25 @@ export const tableDetailViews: Readonly<Record<string, SystemTableDefinition>> =
   table_constraints: ofKeys(strings("constraint_type", "enforced"), ({ type }) => [
     [type.replace("_", " ").toUpperCase(), "NO"],
   ]),
-  key_column_usage: ofKeys({ column_name: "string", ordinal_position: "int" }, ({ columns }) =>
-    columns.map((name, index) => [name, index + 1]),
+  key_column_usage: ofKeys(
+    { column_name: "string", ordinal_position: "int", position_in_unique_constraint: "int" },
+    async (key, call) => {
+      const unique = primaryKeyOf(await parentOf(key, call))?.columns ?? [];
+      return key.columns.map((name, index) => {
+        const position = unique.findIndex((column) => sameColumn(column, key.parent?.columns[index] ?? ""));
+        return [name, index + 1, position < 0 ? null : position + 1];
+      });
+    },
   ),
   referential_constraints: ofKeys(
     strings("unique_constraint_catalog", "unique_constraint_schema", "unique_constraint_name"),
-    async ({ parent }, call) => {
-      const other = parent && (await findById(call.reader, parent.tableId, "table"));
-      if (!other || !call.allows("get", other)) return [];
-      const primary = other.object.spec.constraints?.find(({ type }) => type === "primary_key");
-      return [[...other.fullName.split(".").slice(0, 2), primary?.name]];
+    async (key, call) => {
+      const parent = await parentOf(key, call);
+      return parent ? [[...parent.fullName.split(".").slice(0, 2), primaryKeyOf(parent)?.name]] : [];
     },
   ),
+  constraint_table_usage: ofUsage({}, () => [[]]),
+  constraint_column_usage: ofUsage(strings("column_name"), (columns) => columns.map((name) => [name])),
+  // The catalog holds no CHECK constraints, but tools that read a schema ask for them.
+  check_constraints: { heading: strings(...CONSTRAINT_NAMES, "check_clause", "sql_path"), async *rows() {} },
 };
