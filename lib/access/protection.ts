@@ -2,10 +2,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Expression } from "../language/ast.ts";
 import { type CallerIdentity, foldForCaller } from "../language/fold.ts";
-import { cast, column, sameName } from "../language/nodes.ts";
+import { cast, column } from "../language/nodes.ts";
 import { substituteParameters } from "../language/substitute.ts";
 import type { DataType } from "../model/data-type.ts";
 import { failedPrecondition } from "../model/errors.ts";
+import { sameName } from "../model/names.ts";
 import { columnsPassedTo, type PolicyArgument, type RowFilter } from "../model/policy.ts";
 import type { Securable } from "../model/securable.ts";
 import type { Caller } from "./caller.ts";

@@ -6,7 +6,7 @@ import { loadColumns, storeColumns } from "../metastore/columns.ts";
 import type { Column } from "../model/column.ts";
 import { failedPrecondition, invalid } from "../model/errors.ts";
 import type { SecurableKind } from "../model/kinds.ts";
-import { type FullName, sameColumn, shown } from "../model/names.ts";
+import { type FullName, sameName, shown } from "../model/names.ts";
 import { isKind, type Properties, type Resolved } from "../model/securable.ts";
 import { altered, columnsInUse, isAwaitingCatalog, namesLost, tagsAfter } from "./column-changes.ts";
 import { TABLE_ID_PROPERTY } from "./commits/metadata.ts";
@@ -41,7 +41,7 @@ async function refuseIfFilesForbid(
 }
 
 function refuseIfHeld({ object }: Table, names: readonly string[]): void {
-  const held = columnsInUse(object).find((used) => names.some((name) => sameColumn(name, used)));
+  const held = columnsInUse(object).find((used) => names.some((name) => sameName(name, used)));
   if (held)
     throw failedPrecondition(`A row filter, mask or constraint uses the column ${shown(held)}. Drop that first.`);
 }
@@ -80,7 +80,7 @@ export async function alterColumns(
     refuseIfHeld(table, namesLost(alteration));
     const known = await loadColumns(change.reader, object);
     const renamed = known.map((one) =>
-      alteration.change === "rename" && sameColumn(one.name, alteration.column) ? { ...one, name: alteration.to } : one,
+      alteration.change === "rename" && sameName(one.name, alteration.column) ? { ...one, name: alteration.to } : one,
     );
     const columns = next
       ? commented(next, renamed)

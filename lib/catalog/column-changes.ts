@@ -5,7 +5,7 @@ import { sameType, valueType } from "../language/values/types.ts";
 import type { Column } from "../model/column.ts";
 import type { StructField } from "../model/data-type.ts";
 import { failedPrecondition, invalid } from "../model/errors.ts";
-import { sameColumn, shown } from "../model/names.ts";
+import { sameName, shown } from "../model/names.ts";
 import { columnsPassedTo } from "../model/policy.ts";
 import type { Securable } from "../model/securable.ts";
 
@@ -15,13 +15,13 @@ export interface Shape {
 }
 
 function indexIn(fields: readonly StructField[], name: string): number {
-  const index = fields.findIndex((field) => sameColumn(field.name, name));
+  const index = fields.findIndex((field) => sameName(field.name, name));
   if (index < 0) throw invalid(`The table has no column ${shown(name)}.`);
   return index;
 }
 
 function refuseTaken(fields: readonly StructField[], name: string): void {
-  if (fields.some((field) => sameColumn(field.name, name)))
+  if (fields.some((field) => sameName(field.name, name)))
     throw invalid(`The table already has a column ${shown(name)}.`);
 }
 
@@ -39,7 +39,7 @@ function withAdded(before: readonly StructField[], { columns }: ColumnChange & {
 export function altered({ fields, partitionColumns }: Shape, alteration: ColumnChange): Shape {
   if (alteration.change === "add") return { fields: withAdded(fields, alteration), partitionColumns };
   if (alteration.change === "drop") {
-    const isGoing = (name: string): boolean => alteration.columns.some((going) => sameColumn(going, name));
+    const isGoing = (name: string): boolean => alteration.columns.some((going) => sameName(going, name));
     if (!alteration.ifExists) for (const name of alteration.columns) indexIn(fields, name);
     const staying = fields.filter(({ name }) => !isGoing(name));
     if (partitionColumns.some(isGoing) || staying.length <= partitionColumns.length) {
@@ -70,10 +70,10 @@ export function isAwaitingCatalog(
   known: readonly Column[],
   alteration: ColumnChange,
 ): boolean {
-  const inLog = (name: string) => logged.fields.find((field) => sameColumn(field.name, name));
-  const isKnown = (name: string): boolean => known.some((column) => sameColumn(column.name, name));
+  const inLog = (name: string) => logged.fields.find((field) => sameName(field.name, name));
+  const isKnown = (name: string): boolean => known.some((column) => sameName(column.name, name));
   if (alteration.change === "add") {
-    const isMasked = (name: string): boolean => !!spec.masks?.some(({ column }) => sameColumn(column, name));
+    const isMasked = (name: string): boolean => !!spec.masks?.some(({ column }) => sameName(column, name));
     const isLogged = alteration.columns.every(({ name, type, nullable }) => {
       const field = inLog(name);
       return field?.nullable === nullable && sameType(valueType(field.type), valueType(type));
@@ -94,7 +94,7 @@ export const namesLost = (alteration: ColumnChange): readonly string[] =>
 /** The tags after the change. Files keep a dropped column's values, so its tags, like its mask, must be removed first. */
 export function tagsAfter({ tags }: Securable<"table">, alteration: ColumnChange): Securable["tags"] {
   const isLost = ({ column }: { column?: string }): boolean =>
-    column !== undefined && namesLost(alteration).some((name) => sameColumn(name, column));
+    column !== undefined && namesLost(alteration).some((name) => sameName(name, column));
   const lost = tags?.find(isLost);
   if (!lost) return tags;
   if (alteration.change === "rename")

@@ -5,7 +5,7 @@ import { loadColumns } from "../metastore/columns.ts";
 import { indexed } from "../metastore/lookup.ts";
 import { keys } from "../metastore/records.ts";
 import { failedPrecondition, invalid, ServiceError } from "../model/errors.ts";
-import { type FullName, sameColumn, shown } from "../model/names.ts";
+import { type FullName, sameName, shown } from "../model/names.ts";
 import { droppedLevelOf, isKind, type Resolved } from "../model/securable.ts";
 import type { TableConstraint } from "../model/specs.ts";
 import { save } from "./save.ts";
@@ -23,7 +23,7 @@ export async function existingColumns(
 ): Promise<string[]> {
   const columns = await loadColumns(reader, table.object);
   return names.map((name) => {
-    const column = columns.find((candidate) => sameColumn(candidate.name, name));
+    const column = columns.find((candidate) => sameName(candidate.name, name));
     if (!column) throw invalid(`The table ${table.fullName} has no column ${shown(name)}.`);
     return column.name;
   });
@@ -32,7 +32,7 @@ export async function existingColumns(
 async function constraintFor(scope: Scope, table: Resolved<"table">, input: NewConstraint): Promise<TableConstraint> {
   const others = table.object.spec.constraints ?? [];
   const clashes = ({ name, type }: TableConstraint): boolean =>
-    sameColumn(name, input.name) || (type === "primary_key" && input.type === type);
+    sameName(name, input.name) || (type === "primary_key" && input.type === type);
   if (others.some(clashes)) {
     throw new ServiceError("ALREADY_EXISTS", `${table.fullName} already has that constraint's name, or a primary key.`);
   }
@@ -70,7 +70,7 @@ export function dropConstraint(call: Call, table: FullName, name: string | undef
     };
     const { target } = await change.permit("replace", "table", table);
     const going = target.object.spec.constraints?.find((one) =>
-      name === undefined ? one.type === "primary_key" : sameColumn(one.name, name),
+      name === undefined ? one.type === "primary_key" : sameName(one.name, name),
     );
     if (!going)
       throw new ServiceError(

@@ -5,7 +5,7 @@ import type { Snapshot } from "../lake/delta/snapshot.ts";
 import type { TableState } from "../lake/delta/table-state.ts";
 import { unsupported } from "../language/sql-errors.ts";
 import { Transaction } from "../metastore/transaction.ts";
-import { type Column, columnsOf, fieldOf, partitionColumnsOf, structOf } from "../model/column.ts";
+import { type Column, columnsOf, fieldOf, loggedTypeOf, partitionColumnsOf, structOf } from "../model/column.ts";
 import type { Resolved } from "../model/securable.ts";
 import { azurePlaceOf } from "../model/storage-path.ts";
 import type { Shape } from "./column-changes.ts";
@@ -49,12 +49,12 @@ export const columnsIn = ({ fields, partitionColumns }: Shape): Column[] =>
 
 /** Types as the catalog spells them: a log calls a VARCHAR a string, and Terraform compares the text. */
 export function spelledAsIn(known: readonly Column[], columns: readonly Column[]): Column[] {
-  const plain = ({ type_text }: Column): string => type_text.replace(/(var)?char\(\d+\)/g, "string");
   const byName = new Map(known.map((column) => [column.name.toLowerCase(), column]));
   return columns.map((column) => {
     const old = byName.get(column.name.toLowerCase());
     const declared = fieldOf(column).metadata.__CHAR_VARCHAR_TYPE_STRING;
-    if (old && plain(old) === plain(column)) return { ...column, type_text: old.type_text, type_name: old.type_name };
+    if (old && loggedTypeOf(old) === loggedTypeOf(column))
+      return { ...column, type_text: old.type_text, type_name: old.type_name };
     return typeof declared === "string" ? { ...column, type_text: declared } : column;
   });
 }

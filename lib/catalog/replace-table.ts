@@ -9,7 +9,7 @@ import type { TableState } from "../lake/delta/table-state.ts";
 import type { Folder } from "../lake/lake.ts";
 import { storeColumns } from "../metastore/columns.ts";
 import { failedPrecondition } from "../model/errors.ts";
-import { type FullName, sameColumn } from "../model/names.ts";
+import { type FullName, sameName } from "../model/names.ts";
 import type { Resolved } from "../model/securable.ts";
 import { changeAfterLog, commented, openLogOf, shapeOf, tableLog } from "./log-first.ts";
 import { parseExternalPath } from "./paths.ts";
@@ -62,7 +62,7 @@ export async function replaceTable(
   const next = snapshot && redefined(snapshot, { ...shapeOf(input.columns), set: input.properties, unset: stale });
   const columns = next ? commented(next, input.columns) : input.columns;
   const survives = ({ column }: { column?: string }): boolean =>
-    column === undefined || columns.some((one) => sameColumn(one.name, column));
+    column === undefined || columns.some((one) => sameName(one.name, column));
 
   let changesPolicies = false;
   const decide = async (change: Change, table: Table) => {

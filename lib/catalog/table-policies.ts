@@ -8,7 +8,7 @@ import { findById } from "../metastore/lookup.ts";
 import { fieldOf } from "../model/column.ts";
 import { type DataType, typeText } from "../model/data-type.ts";
 import { failedPrecondition, invalid } from "../model/errors.ts";
-import { type FullName, sameColumn } from "../model/names.ts";
+import { type FullName, sameName } from "../model/names.ts";
 import type { PolicyArgument, RowFilter } from "../model/policy.ts";
 import { droppedLevelOf, isKind, type Resolved } from "../model/securable.ts";
 import { existingColumns } from "./constraints.ts";
@@ -88,7 +88,7 @@ async function policyUseOf(scope: Scope, table: Table, { using }: RowFilter, mas
   const columns = await loadColumns(scope.reader, table.object);
   const typeOf = (argument: PolicyArgument): DataType => {
     if ("constant" in argument) return constantType(scope, argument.constant);
-    const found = columns.find(({ name }) => sameColumn(name, argument.column));
+    const found = columns.find(({ name }) => sameName(name, argument.column));
     if (found) return fieldOf(found).type;
     throw failedPrecondition(
       `A row filter or mask reads the column ${argument.column}. Keep the column, or drop that first.`,
@@ -161,7 +161,7 @@ export async function setMaskWithin(
 ): Promise<Table> {
   change.require("setPolicy", table);
   const { masks: current = [] } = table.object.spec;
-  const masks = current.filter((mask) => !sameColumn(mask.column, name));
+  const masks = current.filter((mask) => !sameName(mask.column, name));
   if (input || masks.length === current.length) {
     const [column = name] = await existingColumns(change, table, [name]);
     if (input) masks.push({ ...(await callFor(change, table, input, column)), column });

@@ -3,7 +3,7 @@ import { backingOf } from "../broker/backing.ts";
 import { signInLocation } from "../broker/sign.ts";
 import type { Call, Change } from "../call/call.ts";
 import { storeColumns } from "../metastore/columns.ts";
-import { type Column, columnsOf } from "../model/column.ts";
+import { type Column, columnsOf, loggedTypeOf } from "../model/column.ts";
 import { failedPrecondition, hasCode, invalid } from "../model/errors.ts";
 import { type FullName, partsOf, shown } from "../model/names.ts";
 import type { Resolved } from "../model/securable.ts";
@@ -47,7 +47,7 @@ async function columnsInLog(call: Call, schema: FullName, path: StoragePath): Pr
 function reconciled(logged: readonly Column[], declared: readonly Column[]): readonly Column[] {
   if (logged.length === 0 || declared.length === 0) return logged.length > 0 ? logged : declared;
   const spelled = (columns: readonly Column[]): string[] =>
-    columns.map((column) => `${column.name} ${column.type_text.replace(/(var)?char\(\d+\)/g, "string")}`.toLowerCase());
+    columns.map((column) => `${column.name} ${loggedTypeOf(column)}`.toLowerCase());
   if (spelled(logged).sort().join() !== spelled(declared).sort().join()) {
     throw invalid(
       `The folder holds a Delta table with the columns ${shown(spelled(logged).join(", "))}. Declare those, or none.`,

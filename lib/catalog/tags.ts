@@ -2,7 +2,7 @@
 import type { Call } from "../call/call.ts";
 import type { Scope } from "../call/scope.ts";
 import { invalid } from "../model/errors.ts";
-import { type FullName, sameColumn } from "../model/names.ts";
+import { type FullName, sameName } from "../model/names.ts";
 import type { Tag } from "../model/policy.ts";
 import { chainOf, isKind, type Resolved } from "../model/securable.ts";
 import { existingColumns } from "./constraints.ts";
@@ -23,7 +23,7 @@ export interface TagEdit {
 }
 
 const isOn = (tag: Tag, column: string | undefined): boolean =>
-  column === undefined || tag.column === undefined ? tag.column === column : sameColumn(tag.column, column);
+  column === undefined || tag.column === undefined ? tag.column === column : sameName(tag.column, column);
 
 export const ownTags = (target: Resolved, column?: string): Tag[] =>
   target.object.tags?.filter((tag) => isOn(tag, column)) ?? [];

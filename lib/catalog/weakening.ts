@@ -6,7 +6,7 @@ import { findChild, indexed } from "../metastore/lookup.ts";
 import type { Reader } from "../metastore/reader.ts";
 import { keys } from "../metastore/records.ts";
 import type { Column } from "../model/column.ts";
-import { sameColumn } from "../model/names.ts";
+import { sameName } from "../model/names.ts";
 import { columnsPassedTo, type Policy, type Tag, type TagCondition } from "../model/policy.ts";
 import { chainOf, isKind, metastoreOf, type Resolved, type Securable } from "../model/securable.ts";
 import type { TableSpec } from "../model/specs.ts";
@@ -108,7 +108,7 @@ async function holdersReadingAltered(
   const [old, current] = await Promise.all([loadColumns(reader, before.object), loadColumns(reader, after)]);
   // Files without column names, such as CSV, are read by position, and hold no partition columns.
   const shapeOf = (columns: Column[], name: string): string => {
-    const column = columns.find((one) => sameColumn(one.name, name));
+    const column = columns.find((one) => sameName(one.name, name));
     const { "delta.columnMapping.physicalName": physical } = JSON.parse(column?.type_json ?? "{}").metadata ?? {};
     const inFiles = columns.filter((one) => one.partition_index === undefined);
     return JSON.stringify([

@@ -6,7 +6,7 @@ import { perInstance } from "../call/services.ts";
 import { nameOfPrincipal } from "../identity/principals.ts";
 import { findById } from "../metastore/lookup.ts";
 import { MINUTE } from "../model/clock.ts";
-import { sameColumn } from "../model/names.ts";
+import { sameName } from "../model/names.ts";
 import type { Tag } from "../model/policy.ts";
 import { parentOf, type Resolved, type Securable } from "../model/securable.ts";
 import type { Ranked } from "./candidates.ts";
@@ -142,5 +142,5 @@ export async function matchedColumns({ reader }: Scope, query: Query, match: Mat
   }
   return [...new Set(names)]
     .slice(0, COLUMNS_SHOWN)
-    .map((name) => ({ name, tags: tags.filter(({ column = "" }) => sameColumn(column, name)) }));
+    .map((name) => ({ name, tags: tags.filter(({ column = "" }) => sameName(column, name)) }));
 }

@@ -9,9 +9,9 @@ import { loadColumns, storeColumns } from "../metastore/columns.ts";
 import { findById } from "../metastore/lookup.ts";
 import type { Reader } from "../metastore/reader.ts";
 import { writeObject } from "../metastore/write-object.ts";
-import { type Column, columnsOf, fieldOf } from "../model/column.ts";
+import { type Column, columnsOf, physicalNameOf } from "../model/column.ts";
 import { failedPrecondition, hasCode } from "../model/errors.ts";
-import { sameColumn } from "../model/names.ts";
+import { sameName } from "../model/names.ts";
 import { THE_SERVICE } from "../model/principal.ts";
 import { isKind, type Resolved, resolved } from "../model/securable.ts";
 import { azurePlaceOf, type StoragePath } from "../model/storage-path.ts";
@@ -35,9 +35,6 @@ async function columnsInLog(services: Services, reader: Reader, table: LoggedTab
     throw error;
   }
 }
-
-const physicalNameOf = (column: Column): string =>
-  String(fieldOf(column).metadata["delta.columnMapping.physicalName"] ?? column.name);
 
 /** What a column is called now, by its old name in lower case. With column mapping, a rename keeps the column. */
 function successorsOf(before: readonly Column[], after: readonly Column[]): Map<string, string | undefined> {
@@ -82,7 +79,7 @@ export async function refreshColumns(services: Services, id: string): Promise<vo
       const tags = object.tags?.flatMap((tag) => {
         if (tag.column === undefined) return [tag];
         const column = successors.get(tag.column.toLowerCase());
-        return column ? [sameColumn(column, tag.column) ? tag : { ...tag, column }] : [];
+        return column ? [sameName(column, tag.column) ? tag : { ...tag, column }] : [];
       });
       const spec = { ...object.spec, columns: storeColumns(transaction, id, columns) };
       const stamp = { updatedAt: services.clock(), updatedBy: THE_SERVICE.name };

@@ -1,5 +1,6 @@
 /** Databricks SQL to DuckDB SQL that gives Spark's answer. Whatever could not is refused by name. */
 import { type DataType, typeText } from "../model/data-type.ts";
+import { sameName } from "../model/names.ts";
 import type { Expression, Insert, Query, TableReference } from "./ast.ts";
 import type { Environment, NamedType, StoredTable } from "./compiler/environment.ts";
 import { compileValue } from "./compiler/expressions.ts";
@@ -7,7 +8,6 @@ import { insertedValues } from "./compiler/insert.ts";
 import { noOrigin, type SourceColumn } from "./compiler/origin.ts";
 import { compileRows } from "./compiler/query.ts";
 import { markLive, needed, Run, readSlot, type Value } from "./compiler/scope.ts";
-import { sameName } from "./nodes.ts";
 import { sqlError, unsupported } from "./sql-errors.ts";
 import { castTo } from "./values/casts.ts";
 import { duckdbType, quoteIdentifier, type Typed } from "./values/duckdb.ts";

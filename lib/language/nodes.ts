@@ -21,8 +21,6 @@ export const asQuery = (body: QueryBody): Query => (body.kind === "query" ? body
 export const selectFrom = (items: readonly Expression[], from?: Relation): Query =>
   asQuery({ kind: "select", distinct: false, items, from });
 
-export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
-
 /** The lower-case name by which a call could mean a built-in function. */
 export const builtinNameOf = ({ name }: Call): string | undefined =>
   name.length === 1 ? name[0]?.toLowerCase() : undefined;

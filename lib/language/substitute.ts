@@ -1,5 +1,6 @@
+import { sameName } from "../model/names.ts";
 import type { Expression, Lambda, Node } from "./ast.ts";
-import { column, sameName, selectFrom } from "./nodes.ts";
+import { column, selectFrom } from "./nodes.ts";
 import { sqlError } from "./sql-errors.ts";
 import { mapChildren, walk } from "./walk.ts";
 

@@ -1,7 +1,7 @@
 // Each edge is stored twice, under its target and under its source, in one partition so that both change together.
 import { DAY, HOUR, SECOND } from "../model/clock.ts";
 import { ServiceError } from "../model/errors.ts";
-import { sameColumn } from "../model/names.ts";
+import { sameName } from "../model/names.ts";
 import type { Securable } from "../model/securable.ts";
 import type { StoragePath } from "../model/storage-path.ts";
 import { commitInBatches, type UnconditionalOperation } from "../store/batches.ts";
@@ -154,7 +154,7 @@ export function saveEdges(store: Store, edges: readonly Edge[]): Promise<void> {
   for (const edge of edges) {
     // That a column was kept as it was is not lineage.
     const isLoop = edge.source.id === edge.target.id;
-    const columns = edge.columns.filter(({ source, target = "" }) => !isLoop || !sameColumn(source, target));
+    const columns = edge.columns.filter(({ source, target = "" }) => !isLoop || !sameName(source, target));
     if (isLoop && columns.length === 0) continue;
     const seen = sightings.get(upKey(edge)) ?? [];
     seen.push({ ...edge, columns });

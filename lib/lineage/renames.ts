@@ -1,14 +1,11 @@
 // Edges name columns, so they are rewritten when one is renamed.
 import { loadColumns } from "../metastore/columns.ts";
 import type { Reader } from "../metastore/reader.ts";
-import { type Column, fieldOf } from "../model/column.ts";
+import { physicalNameOf } from "../model/column.ts";
 import type { Securable } from "../model/securable.ts";
 import type { Store } from "../store/store.ts";
 import type { Edge } from "./edge.ts";
 import { pagesAround, rewriteEdges } from "./edge-store.ts";
-
-const storedName = (column: Column): unknown =>
-  fieldOf(column).metadata["delta.columnMapping.physicalName"] ?? column.name;
 
 /** Only Delta's column mapping tells a rename from a drop and an add. */
 export async function followRenames(
@@ -17,10 +14,10 @@ export async function followRenames(
   before: Securable<"table">,
   now: Securable<"table">,
 ): Promise<void> {
-  const current = new Map((await loadColumns(reader, now)).map((column) => [storedName(column), column.name]));
+  const current = new Map((await loadColumns(reader, now)).map((column) => [physicalNameOf(column), column.name]));
   const renames = new Map<string | undefined, string>();
   for (const column of await loadColumns(reader, before)) {
-    const name = current.get(storedName(column));
+    const name = current.get(physicalNameOf(column));
     if (name !== undefined && name !== column.name) renames.set(column.name.toLowerCase(), name);
   }
   if (renames.size === 0) return;

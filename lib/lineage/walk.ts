@@ -4,7 +4,7 @@ import { inParallel } from "../files/in-parallel.ts";
 import { loadColumns } from "../metastore/columns.ts";
 import { findById } from "../metastore/lookup.ts";
 import { ServiceError } from "../model/errors.ts";
-import { type FullName, sameColumn, shown } from "../model/names.ts";
+import { type FullName, sameName, shown } from "../model/names.ts";
 import { isKind } from "../model/securable.ts";
 import { parseStoragePath } from "../model/storage-path.ts";
 import { catchUp } from "./capturing.ts";
@@ -49,7 +49,7 @@ export async function startAt(call: Call, start: Start): Promise<LineageNode> {
 async function checkColumn(call: Call, { object, name }: LineageNode, column: string): Promise<void> {
   if (!isKind(object, "table") || !call.allows("get", object)) return;
   const columns = await loadColumns(call.reader, object.object);
-  if (columns.length === 0 || columns.some((one) => sameColumn(one.name, column))) return;
+  if (columns.length === 0 || columns.some((one) => sameName(one.name, column))) return;
   throw new ServiceError("NOT_FOUND", `${name} has no column ${shown(column)}.`);
 }
 

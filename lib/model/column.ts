@@ -85,6 +85,13 @@ export function fieldOf({ name, nullable, comment, type_json }: Column): StructF
   return { name, type, nullable, metadata: comment ? { ...metadata, comment } : metadata };
 }
 
+/** Under Delta's column mapping a column keeps this name through a rename. */
+export const physicalNameOf = (column: Column): string =>
+  String(fieldOf(column).metadata["delta.columnMapping.physicalName"] ?? column.name);
+
+/** Its type as a Delta log has it, where char(n) and varchar(n) are strings. */
+export const loggedTypeOf = ({ type_text }: Column): string => type_text.replace(/(var)?char\(\d+\)/g, "string");
+
 export function partitionColumnsOf(columns: readonly Column[]): string[] {
   return columns
     .filter((column) => column.partition_index !== undefined)

@@ -53,5 +53,5 @@ export const sqlName = (fullName: string): string =>
 /** Users' text in a message: quoted, and cut short. */
 export const shown = (text: string): string => `'${text.length > 300 ? `${text.slice(0, 300)}...` : text}'`;
 
-/** Column names keep their case and match without it. */
-export const sameColumn = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+/** Names of columns, fields and aliases keep their case and match without it. */
+export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();

@@ -96,8 +96,6 @@ export function covers(outer: StoragePath, inner: StoragePath): boolean {
   return inner.startsWith(outer) && (inner.length === outer.length || inner[outer.length] === "/");
 }
 
-export const overlaps = (a: StoragePath, b: StoragePath): boolean => covers(a, b) || covers(b, a);
-
 /** The part of `inner` below `outer`, or undefined when it lies elsewhere. */
 export function relativePath(outer: StoragePath, inner: StoragePath): string | undefined {
   return covers(outer, inner) ? inner.slice(outer.length + 1) : undefined;

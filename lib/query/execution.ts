@@ -5,12 +5,12 @@ import { type PartitionValues, partitionFields } from "../lake/delta/partitions.
 import type { PointInTime } from "../lake/delta/snapshot.ts";
 import type { Expression } from "../language/ast.ts";
 import { type CompiledExpression, compileExpression, type TableScan } from "../language/compile.ts";
-import { sameName } from "../language/nodes.ts";
 import { unsupported } from "../language/sql-errors.ts";
 import { quoteIdentifier } from "../language/values/duckdb.ts";
 import { isInterval, valueType } from "../language/values/types.ts";
 import type { DataType, StructField } from "../model/data-type.ts";
 import { invalid, ServiceError } from "../model/errors.ts";
+import { sameName } from "../model/names.ts";
 import { guardedFailure, ownFailure } from "./failures.ts";
 import type { Naming } from "./options.ts";
 import { concealed } from "./resolve/concealed.ts";

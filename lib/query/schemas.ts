@@ -2,8 +2,9 @@
 import type { Call } from "../call/call.ts";
 import type { Node, Query, QueryBody } from "../language/ast.ts";
 import { type CompiledQuery, compileQuery, type Environment, type NamedType } from "../language/compile.ts";
-import { booleanLiteral, column, sameName, selectFrom } from "../language/nodes.ts";
+import { booleanLiteral, column, selectFrom } from "../language/nodes.ts";
 import { failedPrecondition, hasCode } from "../model/errors.ts";
+import { sameName } from "../model/names.ts";
 import { refusePaddedComparisons } from "./padding.ts";
 import { concealed } from "./resolve/concealed.ts";
 import { areVisible, type Source, sourceNameOf, type TableSource, type ViewSource } from "./resolve/sources.ts";

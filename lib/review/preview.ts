@@ -8,7 +8,7 @@ import { findById } from "../metastore/lookup.ts";
 import { keys } from "../metastore/records.ts";
 import { Transaction } from "../metastore/transaction.ts";
 import { invalid } from "../model/errors.ts";
-import { sameColumn, shown } from "../model/names.ts";
+import { sameName, shown } from "../model/names.ts";
 import { ACCOUNT_USERS, type DirectoryEntry } from "../model/principal.ts";
 import { isKind, type Resolved, resolved, titleOf } from "../model/securable.ts";
 import { type Assessment, Assessor, actionsOn, levelOf } from "./assess.ts";
@@ -63,7 +63,7 @@ async function withProposedTags(scope: Scope, target: Resolved, { setTags, unset
   if (setTags.length + unsetTags.length === 0) return target;
   const columns = isKind(target, "table") ? await loadColumns(scope.reader, target.object) : [];
   const spelled = <T extends { column?: string }>(tag: T): T => {
-    const column = tag.column && columns.find(({ name }) => sameColumn(name, tag.column ?? ""))?.name;
+    const column = tag.column && columns.find(({ name }) => sameName(name, tag.column ?? ""))?.name;
     if (tag.column && !column) throw invalid(`The ${titleOf(target)} has no column ${shown(tag.column)}.`);
     return { ...tag, column: column || undefined };
   };

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { type PartitionValues, parsePartitionValue, partitionFields } from "../lake/delta/partitions.ts";
 import type { TableLayout } from "../lake/delta/table-state.ts";
 import type { Expression } from "../language/ast.ts";
-import { sameColumn } from "../model/names.ts";
+import { sameName } from "../model/names.ts";
 
 const MAX_HINT_LENGTH = 100_000;
 
@@ -61,7 +61,7 @@ function orderOf(family: string, a: string, b: string): number | undefined {
 
 function comparisonTest(layout: TableLayout, { op, children = [] }: Predicate): Test {
   const [column, literal] = ["column", "literal"].map((leaf) => children.find((child) => child.op === leaf));
-  const field = partitionFields(layout).find(({ name }) => sameColumn(name, column?.name ?? ""));
+  const field = partitionFields(layout).find(({ name }) => sameName(name, column?.name ?? ""));
   if (!field || "__COLLATIONS" in field.metadata) return undecided;
   if (op === "isNull") return (values) => values[field.name] === null;
 

@@ -7,14 +7,14 @@ import { physicalName, type TableLayout } from "../lake/delta/table-state.ts";
 import { type StructField, typeText } from "../model/data-type.ts";
 import { failedPrecondition, invalid } from "../model/errors.ts";
 import { isLike } from "../model/like.ts";
-import { sameColumn, shown } from "../model/names.ts";
+import { sameName, shown } from "../model/names.ts";
 import type { Properties } from "../model/securable.ts";
 import type { PartitionCondition, PartitionLimit } from "../model/sharing.ts";
 
 export type TableFile = DataFile | FileChange;
 
 const fieldNamed = (layout: TableLayout, column: string): StructField | undefined =>
-  partitionFields(layout).find(({ name }) => sameColumn(name, column));
+  partitionFields(layout).find(({ name }) => sameName(name, column));
 
 /** For the provider, when the limit is set. */
 export function checkLimit(layout: TableLayout, limit: PartitionLimit): void {

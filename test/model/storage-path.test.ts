@@ -4,7 +4,6 @@ import {
   azurePlaceOf,
   childPath,
   covers,
-  overlaps,
   parseStoragePath,
   relativePath,
   segmentsOf,
@@ -74,7 +73,6 @@ test("covering goes by whole segments", () => {
       expect(segmentsOf(a)).toEqual(outer);
       expect(covers(a, b)).toBe(expected);
       expect(relativePath(a, b)).toBe(expected ? inner.slice(outer.length).join("/") : undefined);
-      expect(overlaps(a, b)).toBe(expected || inner.every((part, index) => outer[index] === part));
     }),
     { seed: 1, numRuns: 500 },
   );

@@ -5,7 +5,7 @@ import { loadColumnPieces, loadColumns } from "../../metastore/columns.ts";
 import { findById } from "../../metastore/lookup.ts";
 import { perVersion } from "../../metastore/reader.ts";
 import { andThen } from "../../model/eventually.ts";
-import { sameColumn } from "../../model/names.ts";
+import { sameName } from "../../model/names.ts";
 import { columnsAmong, type RowFilter } from "../../model/policy.ts";
 import type { Resolved, Securable } from "../../model/securable.ts";
 import type { Bindings, TableConstraint } from "../../model/specs.ts";
@@ -64,7 +64,7 @@ function ownFields(scope: Scope, visible: Visible<"table">, owner: string) {
 async function linkedFields(scope: Scope, table: Securable<"table">, omitColumns = false): Promise<object> {
   const { bindings, rowFilter, masks = [], constraints } = table.spec;
   const columns = (omitColumns ? [] : await loadColumns(scope.reader, table)).map(async (column) => {
-    const mask = masks.find((one) => sameColumn(one.column, column.name));
+    const mask = masks.find((one) => sameName(one.column, column.name));
     return mask ? { ...column, mask: await presentCall(scope, mask, "using") } : column;
   });
   return {

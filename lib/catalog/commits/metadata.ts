@@ -1,7 +1,7 @@
 // A Delta table's metadata as its writers report it.
 import type { Change } from "../../call/call.ts";
 import { loadColumns, storeColumns } from "../../metastore/columns.ts";
-import { type Column, fieldOf } from "../../model/column.ts";
+import { type Column, physicalNameOf } from "../../model/column.ts";
 import { failedPrecondition, invalid } from "../../model/errors.ts";
 import type { Properties, Securable } from "../../model/securable.ts";
 import { columnsInUse } from "../column-changes.ts";
@@ -39,9 +39,7 @@ export function checkTableId(properties: Properties | undefined, id: string): vo
   throw invalid(`The property ${TABLE_ID_PROPERTY} must be the table's id, ${id}.`);
 }
 
-/** Under column mapping a column keeps its physical name through a rename. */
-const identityOf = (column: Column): string =>
-  String(fieldOf(column).metadata["delta.columnMapping.physicalName"] ?? column.name).toLowerCase();
+const identityOf = (column: Column): string => physicalNameOf(column).toLowerCase();
 
 /** Tags follow a renamed column and go with a dropped one. A filter, mask or constraint holds its columns in place. */
 function columnsPatch(

@@ -1,7 +1,9 @@
 /** What a name in an expression refers to. */
+
+import { sameName } from "../../model/names.ts";
 import type { Column, Expression, Node, Star } from "../ast.ts";
 import { elementOfMap } from "../functions/collections.ts";
-import { column, sameName } from "../nodes.ts";
+import { column } from "../nodes.ts";
 import { sqlError, unsupported } from "../sql-errors.ts";
 import { eachElement, fieldAt, isVolatile, text } from "../values/duckdb.ts";
 import { arrayOf, isArray, isMap, isStruct, mismatch } from "../values/types.ts";

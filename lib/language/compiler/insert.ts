@@ -1,5 +1,6 @@
+import { sameName } from "../../model/names.ts";
 import type { Expression, Insert } from "../ast.ts";
-import { nullLiteral, sameName } from "../nodes.ts";
+import { nullLiteral } from "../nodes.ts";
 import { sqlError } from "../sql-errors.ts";
 import type { NamedType } from "./environment.ts";
 import { compileValue } from "./expressions.ts";

@@ -1,8 +1,8 @@
 /** The FROM clause. */
 
 import { ServiceError } from "../../model/errors.ts";
+import { sameName } from "../../model/names.ts";
 import type { Join, Relation, TableAlias, TableReference } from "../ast.ts";
-import { sameName } from "../nodes.ts";
 import { sqlError } from "../sql-errors.ts";
 import { unify } from "../values/casts.ts";
 import { compare } from "../values/comparisons.ts";

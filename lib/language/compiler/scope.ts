@@ -1,6 +1,6 @@
 import type { DataType } from "../../model/data-type.ts";
+import { sameName } from "../../model/names.ts";
 import type { Column, Expression, TableReference, Window } from "../ast.ts";
-import { sameName } from "../nodes.ts";
 import { sqlError } from "../sql-errors.ts";
 import type { Typed } from "../values/duckdb.ts";
 import type { Environment, StoredTable } from "./environment.ts";

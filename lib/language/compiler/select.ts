@@ -1,7 +1,9 @@
 /** One SELECT, built as steps: rows, groups, windows, generated rows, and the select list. */
+
+import { sameName } from "../../model/names.ts";
 import type { Expression, Grouping, Select, SortKey } from "../ast.ts";
 import { sortClause } from "../functions/aggregates.ts";
-import { builtinNameOf, sameName } from "../nodes.ts";
+import { builtinNameOf } from "../nodes.ts";
 import { sqlError, unsupported } from "../sql-errors.ts";
 import { requireComparable } from "../values/comparisons.ts";
 import { walk } from "../walk.ts";

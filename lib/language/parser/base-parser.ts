@@ -29,19 +29,22 @@ const maxTreeDepth = 600;
 const describe = (found: IToken | undefined): string =>
   !found || found.tokenType === EOF ? "the end of the statement" : `'${found.image.slice(0, 40)}'`;
 
-function oneOf(paths: TokenType[][]): string {
-  const labels = [...new Set(paths.flatMap((path) => path.slice(0, 1).map(tokenLabel)))];
+/** "a, b or c", each once. */
+export function oneOf(wanted: readonly string[]): string {
+  const labels = [...new Set(wanted)];
   return labels.length > 1 ? `${labels.slice(0, -1).join(", ")} or ${labels.at(-1)}` : labels.join();
 }
+
+const firstOf = (paths: TokenType[][]): string => oneOf(paths.flatMap((path) => path.slice(0, 1).map(tokenLabel)));
 
 const errorMessageProvider: IParserErrorMessageProvider = {
   buildMismatchTokenMessage: ({ expected, actual }) => `expected ${tokenLabel(expected)} but found ${describe(actual)}`,
   buildNotAllInputParsedMessage: ({ firstRedundant }) =>
     `expected the end of the statement but found ${describe(firstRedundant)}`,
   buildNoViableAltMessage: ({ expectedPathsPerAlt, actual, customUserDescription }) =>
-    `expected ${customUserDescription ?? oneOf(expectedPathsPerAlt.flat())} but found ${describe(actual[0])}`,
+    `expected ${customUserDescription ?? firstOf(expectedPathsPerAlt.flat())} but found ${describe(actual[0])}`,
   buildEarlyExitMessage: ({ expectedIterationPaths, actual, customUserDescription }) =>
-    `expected ${customUserDescription ?? oneOf(expectedIterationPaths)} but found ${describe(actual[0])}`,
+    `expected ${customUserDescription ?? firstOf(expectedIterationPaths)} but found ${describe(actual[0])}`,
 };
 
 const tooComplex = (what: string): ServiceError =>

@@ -1,9 +1,10 @@
+import type { PartitionCondition } from "../../model/sharing.ts";
 import type { Rule } from "../parser/base-parser.ts";
 import { T } from "../parser/tokens.ts";
 import type { Choices } from "./clause-parser.ts";
 import { ON_SPARK } from "./column-parser.ts";
 import { CreateParser } from "./create-parser.ts";
-import type { ColumnChange, Name, ObjectName, PartitionCondition, SharedObject, Statement } from "./statement.ts";
+import type { ColumnChange, Name, ObjectName, SharedObject, Statement } from "./statement.ts";
 
 /** ALTER, for every kind of object. */
 export abstract class AlterParser extends CreateParser {

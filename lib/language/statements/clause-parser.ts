@@ -3,7 +3,7 @@ import type { PolicyArgument } from "../../model/policy.ts";
 import type { Properties } from "../../model/securable.ts";
 import type { Expression } from "../ast.ts";
 import { unquoteString } from "../literals.ts";
-import type { Rule } from "../parser/base-parser.ts";
+import { oneOf, type Rule } from "../parser/base-parser.ts";
 import { SqlParser } from "../parser/sql-parser.ts";
 import { K, keywords, T } from "../parser/tokens.ts";
 import { printExpression, printQuery } from "../print.ts";
@@ -101,8 +101,7 @@ export abstract class ClauseParser extends SqlParser {
       candidates = closer.map((words) => words.slice(1));
       this.SKIP_TOKEN();
     }
-    const wanted = [...new Set(candidates.map((words) => words.join(" ")))];
-    throw this.expected(wanted.length > 1 ? `${wanted.slice(0, -1).join(", ")} or ${wanted.at(-1)}` : wanted.join());
+    throw this.expected(oneOf(candidates.map((words) => words.join(" "))));
   }
 
   /** Any of the choices, in any order, each at most once. */

@@ -4,6 +4,7 @@ import type { SecurableKind } from "../../model/kinds.ts";
 import type { PolicyArgument } from "../../model/policy.ts";
 import type { Privilege } from "../../model/privileges.ts";
 import type { Properties } from "../../model/securable.ts";
+import type { PartitionCondition } from "../../model/sharing.ts";
 import type { TableSpec } from "../../model/specs.ts";
 import type { Insert, Query } from "../ast.ts";
 
@@ -78,11 +79,6 @@ export interface SharedObject {
   readonly as?: Name;
   readonly history?: boolean;
 }
-
-export type PartitionCondition = { readonly column: string; readonly operator: "EQUAL" | "LIKE" } & (
-  | { readonly value: string | null }
-  | { readonly recipientProperty: string }
-);
 
 export type PolicyHolder = ObjectName<"catalog" | "schema" | "table">;
 export type Undroppable = "catalog" | "schema" | "table" | "volume";

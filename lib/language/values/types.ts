@@ -8,9 +8,9 @@ import {
   typeText,
 } from "../../model/data-type.ts";
 import type { ServiceError } from "../../model/errors.ts";
+import { sameName } from "../../model/names.ts";
 import { intervalUnits } from "../ast.ts";
 import { integerBits } from "../literals.ts";
-import { sameName } from "../nodes.ts";
 import { sqlError } from "../sql-errors.ts";
 
 export interface Decimal {

@@ -17,7 +17,7 @@ import { findChild } from "../../metastore/lookup.ts";
 import { Transaction } from "../../metastore/transaction.ts";
 import { type Column, columnsOf, fieldOf, partitionColumnsOf } from "../../model/column.ts";
 import { hasCode } from "../../model/errors.ts";
-import { sameColumn, shown } from "../../model/names.ts";
+import { sameName, shown } from "../../model/names.ts";
 import { isKind, type Properties, type Resolved, resolved, titleOf } from "../../model/securable.ts";
 import type { TableSpec } from "../../model/specs.ts";
 import { azurePlaceOf, type StoragePath } from "../../model/storage-path.ts";
@@ -122,7 +122,7 @@ async function refuseIfWeakening({ reader }: Scope, before: Table, after: Table,
 
 function refuseIfColumnLost({ object, fullName }: Table, columns: readonly Column[]): void {
   const held = [...columnsInUse(object), ...(object.tags ?? []).flatMap(({ column }) => column ?? [])];
-  const lost = held.find((name) => !columns.some((column) => sameColumn(column.name, name)));
+  const lost = held.find((name) => !columns.some((column) => sameName(column.name, name)));
   if (lost === undefined) return;
   throw refusal(
     "NON_PERMITTED_OPERATION",

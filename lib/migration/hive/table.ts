@@ -4,7 +4,7 @@ import { type Column, columnsOf } from "../../model/column.ts";
 import { parseTypeText, type StructField, typeFromJson } from "../../model/data-type.ts";
 import { invalid } from "../../model/errors.ts";
 import { hiveId } from "../../model/hive.ts";
-import { sameColumn } from "../../model/names.ts";
+import { sameName } from "../../model/names.ts";
 import type { Properties } from "../../model/securable.ts";
 import type { Settings } from "../../model/settings.ts";
 import { type TableSpec, tableFormats } from "../../model/specs.ts";
@@ -133,7 +133,7 @@ function fieldsOf(table: ThriftTable): readonly StructField[] {
   const plain = ({ type }: StructField): string =>
     JSON.stringify(type, ["type", "fields", "name", "elementType", "keyType", "valueType"]).toLowerCase();
   return hiveFieldsOf(table).map((field) => {
-    const copy = bySpark.find(({ name }) => sameColumn(name, field.name));
+    const copy = bySpark.find(({ name }) => sameName(name, field.name));
     return copy && plain(copy) === plain(field) ? copy : { ...field, name: copy?.name ?? field.name };
   });
 }

@@ -1,9 +1,10 @@
 // Resolved trees as Spark SQL, in which each source is a relation of its own name.
 
 import type { Node, TableReference } from "../../language/ast.ts";
-import { builtinNameOf, literal, sameName } from "../../language/nodes.ts";
+import { builtinNameOf, literal } from "../../language/nodes.ts";
 import { bothColumnAndFunction } from "../../language/sql-errors.ts";
 import { rewrite, walk } from "../../language/walk.ts";
+import { sameName } from "../../model/names.ts";
 import type { Source } from "../resolve/sources.ts";
 import { sourceNameOf } from "../resolve/sources.ts";
 

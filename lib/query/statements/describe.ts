@@ -9,7 +9,7 @@ import { timeOf } from "../../model/clock.ts";
 import { type Column, partitionColumnsOf } from "../../model/column.ts";
 import { typeText } from "../../model/data-type.ts";
 import type { SecurableKind } from "../../model/kinds.ts";
-import { sameColumn, sqlName } from "../../model/names.ts";
+import { sameName, sqlName } from "../../model/names.ts";
 import type { RowFilter } from "../../model/policy.ts";
 import { enclosing, isKind, type Resolved } from "../../model/securable.ts";
 import type { TableConstraint } from "../../model/specs.ts";
@@ -51,7 +51,7 @@ async function printCreate(call: Call, table: Table): Promise<string> {
   const { spec, comment, managed, path } = table.object;
   const columns = await loadColumns(call.reader, table.object);
   const printColumn = async ({ name, type_text, nullable, comment: note }: Column): Promise<string> => {
-    const mask = spec.masks?.find(({ column }) => sameColumn(column, name));
+    const mask = spec.masks?.find(({ column }) => sameName(column, name));
     const definition = path ? [type_text, ...(nullable ? [] : ["NOT NULL"])] : [];
     const masking = mask ? [`MASK ${await printCall(call, mask, "USING COLUMNS")}`] : [];
     return [quoteName(name), ...definition, ...clause("COMMENT", note), ...masking].join(" ");

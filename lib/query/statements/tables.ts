@@ -12,7 +12,7 @@ import type { ConstraintDefinition, PolicyCall, Statement } from "../../language
 import { findChild } from "../../metastore/lookup.ts";
 import { columnsOf } from "../../model/column.ts";
 import { invalid } from "../../model/errors.ts";
-import { sameColumn } from "../../model/names.ts";
+import { sameName } from "../../model/names.ts";
 import type { Resolved } from "../../model/securable.ts";
 import type { QueryOptions } from "../options.ts";
 import { systemTable } from "../system/system-tables.ts";
@@ -64,7 +64,7 @@ function definitionOf(statement: Statement<"createTable">, name: string): NewTab
   const fields = [...columns, ...typedPartitions].map((column) => ({
     name: column.name,
     type: column.type,
-    nullable: column.nullable && !keys.some((key) => sameColumn(key, column.name)),
+    nullable: column.nullable && !keys.some((key) => sameName(key, column.name)),
     metadata: "comment" in column && column.comment ? { comment: column.comment } : {},
   }));
   if (fields.length === 0 && !query && (location === undefined || (format ?? "DELTA") !== "DELTA")) {

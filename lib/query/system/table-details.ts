@@ -2,7 +2,7 @@
 import type { Call } from "../../call/call.ts";
 import { loadColumns } from "../../metastore/columns.ts";
 import { findById } from "../../metastore/lookup.ts";
-import { sameColumn } from "../../model/names.ts";
+import { sameName } from "../../model/names.ts";
 import type { RowFilter } from "../../model/policy.ts";
 import type { Resolved } from "../../model/securable.ts";
 import type { TableConstraint } from "../../model/specs.ts";
@@ -101,7 +101,7 @@ export const tableDetailViews: Readonly<Record<string, SystemTableDefinition>> =
     async (key, call) => {
       const unique = primaryKeyOf(await parentOf(key, call))?.columns ?? [];
       return key.columns.map((name, index) => {
-        const position = unique.findIndex((column) => sameColumn(column, key.parent?.columns[index] ?? ""));
+        const position = unique.findIndex((column) => sameName(column, key.parent?.columns[index] ?? ""));
         return [name, index + 1, position < 0 ? null : position + 1];
       });
     },
