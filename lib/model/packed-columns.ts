@@ -1,7 +1,6 @@
 // Columns as they are stored: a line each. A plain one is its name, a tab and its type, which is a tenth of its JSON.
 // Any other is its JSON, which never holds a raw tab or line break.
 import { type Column, plainColumn } from "./column.ts";
-import { sharedText } from "./shared-text.ts";
 
 export type PackedColumns = string & { readonly brand: "PackedColumns" };
 
@@ -52,7 +51,7 @@ export function columnPieces(packed: PackedColumns): string[] {
   for (const [position, line] of packed.split("\n").slice(0, -1).entries()) {
     const tab = line.indexOf("\t");
     if (tab < 0) pieces.push(position === 0 ? "" : ",", line);
-    else addPlain(pieces, sharedText(line.slice(0, tab)), line.slice(tab + 1), position);
+    else addPlain(pieces, line.slice(0, tab), line.slice(tab + 1), position);
   }
   pieces.push("]");
   return pieces;
