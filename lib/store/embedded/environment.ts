@@ -124,6 +124,8 @@ export class Environment {
     await this.#gate.transactionSync(async () => {
       const old = this.#tables;
       this.#tables = undefined;
+      // Closing leaks LMDB's list of free pages, which an aborted transaction frees.
+      old?.root.transactionSync(() => this.#lmdb.ABORT);
       await old?.root.close();
       if (this.#users > 0) this.#tables = await this.#openTables();
     });
