@@ -41,7 +41,7 @@ export function skip(milliseconds: number): void {
   skipped += milliseconds;
 }
 
-export function after(milliseconds: number, run: () => void): Timer {
+function after(milliseconds: number, run: () => void): Timer {
   const timer: Timer = { at: elapsed + milliseconds, run, unref: () => timer };
   queue.splice(queue.findLastIndex(({ at }) => at > timer.at) + 1, 0, timer);
   return timer;

@@ -190,7 +190,7 @@ function undrop(knowledge: Knowledge): Action {
   };
 }
 
-export function joinReaders(readersId: string, isReader: boolean): Action {
+function joinReaders(readersId: string, isReader: boolean): Action {
   const operation = { op: isReader ? "add" : "remove", path: "members", value: [{ value: directory.ana.id }] };
   return {
     who: "root",
