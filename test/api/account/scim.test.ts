@@ -87,6 +87,29 @@ describe("Entra's provisioning client", () => {
     expect(await where("Users", 'emails[type eq "work"].value eq "work@example.com"')).toEqual([id(ANA)]);
   });
 
+  test("removes an entry that is not there, and the rest of the request still applies", async () => {
+    const path = `Users/${id(CY)}`;
+    const phoneNumbers = [{ type: "work", value: "555 0100" }];
+    await entra.post(`${SCIM}/Users`, { userName: CY, phoneNumbers });
+    const pager = 'phoneNumbers[type eq "pager"]';
+    const user = await patch(
+      entra,
+      path,
+      { op: "Remove", path: `${pager}.value` },
+      { op: "Remove", path: `${pager}.value`, value: "555 0100" },
+      { op: "Replace", path: `${pager}.value` },
+      { op: "remove", path: pager },
+      { op: "Replace", path: "active", value: "False" },
+    );
+    expect([user.phoneNumbers, user.active]).toEqual([phoneNumbers, false]);
+    await patch(entra, path, { op: "Replace", path: "active", value: "True" });
+    for (const unsound of ["phoneNumbers[type eq].value", 'userName[type eq "work"].value']) {
+      await expect(patch(entra, path, { op: "Remove", path: unsound })).rejects.toThrow(/400.*cannot be patched/);
+    }
+    const cleared = await patch(entra, path, { op: "Remove", path: 'phoneNumbers[type eq "work"].value' });
+    expect(cleared.phoneNumbers).toEqual([{ type: "work" }]);
+  });
+
   test.each([
     { op: "Replace", path: "active", value: "False" },
     { op: "replace", value: { Active: false } },

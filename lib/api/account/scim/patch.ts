@@ -88,8 +88,11 @@ function patched(resource: Resource, { op, path, value }: Aimed): Resource {
     const options = { mutateDocument: false, treatMissingAsAdd: true };
     return scimPatch(resource as Resource & ScimResource, [operation as ScimPatchOperation], options);
   } catch (error) {
-    const isAlreadyGone = operation.op === "remove" && resource[path.split(/[.[]/)[0] ?? ""] === undefined;
-    if (isAlreadyGone) return resource;
+    const attribute = resource[path.split(/[.[]/)[0] ?? ""];
+    // The library's error has a `valuePath` when the filter is sound and selects nothing.
+    const selectsNothing = Array.isArray(attribute) && error instanceof Error && "valuePath" in error;
+    // A refusal would also lose the request's other operations, a deactivation among them.
+    if (operation.op === "remove" && (attribute === undefined || selectsNothing)) return resource;
     throw badPath(path, `cannot be patched: ${error instanceof Error ? error.message : error}`);
   }
 }
