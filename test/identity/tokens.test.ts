@@ -1,4 +1,5 @@
 import { createHmac, createPublicKey, randomUUID } from "node:crypto";
+import { decodeJwt } from "jose";
 import { expect, test, vi } from "vitest";
 import { generateSigningKey } from "../../lib/local/directory/issuer.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../lib/model/clock.ts";
@@ -28,6 +29,16 @@ test.each([1, 2])("v%i tokens sign in users and service principals", async (vers
     clientId: appId,
     groups: d.idsOf("analysts"),
   });
+});
+
+test.each([1, 2])("v%i tokens carry the registration's optional claims, and sign in without them", async (version) => {
+  const d = await directoryOf();
+  const [user, application] = [ana, "etl"].map((name) => decodeJwt(d.issueToken(name, { version })));
+  expect([user.upn, user.idtyp]).toEqual([ana, undefined]);
+  expect([application.upn, application.idtyp]).toEqual([undefined, "app"]);
+  const bare = { version, claims: { upn: undefined, idtyp: undefined } };
+  expect(await d.signIn(ana, bare)).toMatchObject({ kind: "user", name: ana });
+  expect(await d.signIn("etl", bare)).toMatchObject({ kind: "service_principal" });
 });
 
 test("a guest goes by their name in this tenant, not by the one they sign in with", async () => {

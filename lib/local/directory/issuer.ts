@@ -95,14 +95,15 @@ export class Issuer {
     const { version = 2, lifetimeSeconds = DAY_IN_SECONDS } = options;
     const { id, appId, displayName: name } = subject;
     const client = appId ?? options.clientId ?? COMMAND_LINE_CLIENT_ID;
-    const userNames = version === 1 ? { upn: name, unique_name: name } : { preferred_username: name };
+    // `upn` and `idtyp` are the optional claims that the deployment's app registration asks for.
+    const userNames = { upn: name, ...(version === 1 ? { unique_name: name } : { preferred_username: name }) };
     return signToken(this.#keys[0], this.#clock(), lifetimeSeconds, {
       ver: `${version}.0`,
       iss: issuers[version],
       oid: id,
       ...(version === 1 ? { aud: `api://${API_CLIENT_ID}`, appid: client } : { aud: API_CLIENT_ID, azp: client }),
       ...(appId
-        ? { sub: id, roles: [API_ROLE] }
+        ? { sub: id, idtyp: "app", roles: [API_ROLE] }
         : { sub: stableId("subject", id), scp: API_SCOPE, name, ...userNames }),
       ...groupClaims(subject, groups),
       ...options.claims,
