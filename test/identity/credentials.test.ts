@@ -35,6 +35,14 @@ test("a service principal signs in with its secret from the vault, as last set b
   await expect(credential.getToken(storage)).rejects.toMatchObject({ code: "NOT_FOUND" });
 });
 
+test("a deleted secret's name cannot be used again, in any case", async () => {
+  const d = await directoryOf();
+  await d.secrets.delete("once");
+  await d.secrets.put("once", "first");
+  await d.secrets.delete("once");
+  await expect(d.secrets.put("ONCE", "second")).rejects.toThrow("still holds a deleted secret");
+});
+
 test("bad settings and names are refused before anything is sent", async () => {
   const d = await directoryOf();
   await expect(d.secrets.put("../keys", "x")).rejects.toThrow("letters, digits and hyphens");

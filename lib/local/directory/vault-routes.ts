@@ -14,10 +14,11 @@ import { stableId } from "./tenant.ts";
 const RESOURCE = "https://vault.azure.net";
 const SECRET = "/:name{[A-Za-z0-9-]+}";
 
-/** Key Vault's set, get and delete, with one version of each secret, kept in a private file. */
+/** Key Vault's set, get and delete, with one version of each secret, kept in a private file. A deleted name stays taken. */
 export function vaultRoutes({ issuer, secretsFolder }: DirectoryState): Hono {
   const nameOf = (c: Context): string => (c.req.param("name") ?? "").toLowerCase();
   const fileOf = (c: Context): string => join(secretsFolder, hash("sha256", nameOf(c), "hex"));
+  const deletionOf = (c: Context): string => `${fileOf(c)}.deleted`;
 
   async function show(c: Context): Promise<Response> {
     const value = (await readIfPresent(fileOf(c)))?.toString();
@@ -35,11 +36,15 @@ export function vaultRoutes({ issuer, secretsFolder }: DirectoryState): Hono {
     })
     .get(SECRET, show)
     .put(SECRET, async (c) => {
+      if (await readIfPresent(deletionOf(c))) {
+        return c.json(azureError("Conflict", "A deleted secret has this name."), 409);
+      }
       await replaceFile(fileOf(c), z.object({ value: z.string().max(25_600) }).parse(await c.req.json()).value);
       return show(c);
     })
     .delete(SECRET, async (c) => {
       const answer = await show(c);
+      if (answer.ok) await replaceFile(deletionOf(c), "");
       await rm(fileOf(c), { force: true });
       return answer;
     });
