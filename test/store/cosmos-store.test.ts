@@ -126,6 +126,11 @@ describe("once warm", () => {
 
   test.each([
     [{ status: 429, retryAfterMs: 29_500 }, "RESOURCE_EXHAUSTED", { retryAfterSeconds: 30 }],
+    [
+      { status: 429, retryAfterMs: 29_500, inEntry: true, delayInEntry: true },
+      "RESOURCE_EXHAUSTED",
+      { retryAfterSeconds: 30 },
+    ],
     [{ status: 429, retryAfterMs: 29_500, inEntry: true }, "RESOURCE_EXHAUSTED", { retryAfterSeconds: 30 }],
     [{ status: 449, times: 6 }, "TEMPORARILY_UNAVAILABLE", { retryAfterSeconds: 1 }],
     [{ status: 413 }, "REQUEST_TOO_LARGE", {}],

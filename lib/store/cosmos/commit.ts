@@ -65,7 +65,8 @@ function send(
     const index = result.findIndex(({ statusCode }) => statusCode >= 300 && statusCode !== FAILED_WITH_ANOTHER);
     const [status, culprit] = [result[index]?.statusCode, batch[index]?.operation];
     if (status && culprit && unmetCondition[culprit.type].includes(status)) return culprit;
-    throw new Failure(status ?? "unanswered", "A batch failed", 0, Number(headers["x-ms-retry-after-ms"] ?? 0));
+    const delay = Object(result[index]).retryAfterMilliseconds || headers["x-ms-retry-after-ms"] || 0;
+    throw new Failure(status ?? "unanswered", "A batch failed", 0, Number(delay));
   });
 }
 

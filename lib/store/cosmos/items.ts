@@ -40,7 +40,14 @@ export async function* queryPages(
 ): AsyncIterable<Item[]> {
   let continuationToken: string | undefined;
   do {
-    const options = { partitionKey: name, maxItemCount: wanted(), continuationToken, consistencyLevel };
+    const options = {
+      partitionKey: name,
+      maxItemCount: wanted(),
+      continuationToken,
+      // The token holds the last key, which can be too long for the SDK's 1 KB.
+      continuationTokenLimitInKB: 4,
+      consistencyLevel,
+    };
     // A new iterator for each attempt, since one that has failed cannot go on.
     const page = await connection.request("read", (abortSignal) =>
       connection

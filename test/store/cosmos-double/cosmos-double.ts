@@ -17,6 +17,8 @@ export interface Fault {
   /** Answers with this status: for a batch with `inEntry`, as the status of its first operation. */
   status?: number;
   inEntry?: boolean;
+  /** The delay is in that entry too, and not in a header. */
+  delayInEntry?: boolean;
   retryAfterMs?: number;
   /** Carries the request out, whatever it then answers. */
   applied?: boolean;
@@ -103,11 +105,15 @@ export async function startCosmosDouble(options: CosmosDoubleOptions = {}) {
     return fault;
   }
 
-  function faultyAnswer({ status = 500, inEntry, retryAfterMs }: Fault, body: Buffer): Answer {
+  function faultyAnswer({ status = 500, inEntry, delayInEntry, retryAfterMs }: Fault, body: Buffer): Answer {
     const headers = retryAfterMs === undefined ? undefined : { "x-ms-retry-after-ms": String(retryAfterMs) };
     if (!inEntry) return { ...refusal(status, "An injected fault."), headers };
-    const entries = JSON.parse(body.toString()).map((_, index) => ({ statusCode: index === 0 ? status : 424 }));
-    return { status: 207, body: entries, headers };
+    const entries = JSON.parse(body.toString()).map((_, index) =>
+      index === 0
+        ? { statusCode: status, retryAfterMilliseconds: delayInEntry ? retryAfterMs : undefined }
+        : { statusCode: 424 },
+    );
+    return { status: 207, body: entries, headers: delayInEntry ? undefined : headers };
   }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
