@@ -4,11 +4,12 @@ import { hasCode, ServiceError } from "../model/errors.ts";
 import { andThen } from "../model/eventually.ts";
 import type { AccessToken } from "./access-token.ts";
 import type { Authenticator, SignIn } from "./directory.ts";
-import { BYTES_PER_GROUP, membershipKey } from "./groups.ts";
+import { membershipKey } from "./groups.ts";
 import type { SharedCache } from "./shared-cache.ts";
 import { singleFlight } from "./single-flight.ts";
 
 const MAX_BYTES = 32_000_000;
+const BYTES_PER_GROUP = 100;
 
 type Groups = ReadonlySet<string>;
 

@@ -6,7 +6,8 @@ import { type Graph, MAX_PAGE_SIZE, odataText, withQuery } from "./graph.ts";
 import { objectId } from "./object-id.ts";
 import { createSharedCache, type SharedCache, type SharedCacheServices } from "./shared-cache.ts";
 
-export const BYTES_PER_GROUP = 100;
+/** A place in a set. The id itself is shared by all the members of the group. */
+const BYTES_PER_MEMBERSHIP = 32;
 
 export const collectionOf = {
   user: "users",
@@ -42,7 +43,7 @@ export function createMemberships(graph: Graph, services: SharedCacheServices): 
       fetch: async (key) => [...new Set(await fetchGroups(graph, `/${key.replace(":", "/")}`))],
       revive: (ids, previous) =>
         previous?.size === ids.length && ids.every((id) => previous.has(id)) ? previous : new Set(ids.map(sharedText)),
-      bytesOf: (groups) => groups.size * BYTES_PER_GROUP,
+      bytesOf: (groups) => groups.size * BYTES_PER_MEMBERSHIP,
     },
     services,
   );

@@ -110,7 +110,7 @@ async function timePages(target: Target) {
     ["outsider@example.com", 3],
   ] as const) {
     const times = [];
-    for (const _ of range(50)) {
+    for (const end = performance.now() + 5000; times.length < 50 && performance.now() < end; ) {
       const started = performance.now();
       const { tables } = await clientAt(target.url, target.tokenOf(user)).get(
         "~/tables?catalog_name=bench&schema_name=sales&max_results=100",

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { expect, test, vi } from "vitest";
 import { createEntra } from "../../lib/identity/entra.ts";
+import { createMemberships } from "../../lib/identity/groups.ts";
 import { MINUTE, SECOND } from "../../lib/model/clock.ts";
 import { ana, directoryOf, inGroups } from "./fixture.ts";
 
@@ -127,4 +128,13 @@ test.each([
   });
   await expect(directory.groupsOf({ id: d.idOf(ana), kind: "user" })).rejects.toThrow("Microsoft Graph");
   expect(fetch).toHaveBeenCalledTimes(2);
+});
+
+test("an instance keeps a hundred callers of 11,000 groups in memory", async () => {
+  const ids = Array.from({ length: 11_000 }, () => randomUUID());
+  const store = { read: async () => [], commit: async () => ({ committed: true }) };
+  const memberships = createMemberships({ list: async () => ids }, { groupCacheSeconds: 300, store, clock: () => 0 });
+  const callers = Array.from({ length: 100 }, (_, index) => `users:${index}`);
+  for (const caller of callers) await memberships.get(caller);
+  expect(callers.map((caller) => memberships.current(caller)?.size)).toEqual(callers.map(() => 11_000));
 });
