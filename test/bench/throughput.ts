@@ -175,7 +175,10 @@ export async function throughput(options: ThroughputOptions) {
     ["Call", "Lakewarden", "Of bare", ...(peer ? ["Unity Catalog", "Ratio"] : [])],
     [...ours.rates].map(([name, rate]) => {
       const theirs = peer?.rates.get(name);
-      const compared = theirs ? [shown(theirs), `${rounded(rate.perSecond / theirs.perSecond)}x`] : ["", ""];
+      const compared = [
+        theirs ? shown(theirs) : "",
+        theirs?.perSecond ? `${rounded(rate.perSecond / theirs.perSecond)}x` : "",
+      ];
       return [name, shown(rate), rate.ofBare ? `${Math.round(100 * rate.ofBare)}%` : "", ...(peer ? compared : [])];
     }),
   );
