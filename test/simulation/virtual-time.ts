@@ -5,6 +5,8 @@ import timers from "node:timers/promises";
 
 const START = Date.UTC(2030, 0, 1);
 const HANG_MS = 3_600_000;
+/** A loop that waits for nothing lets no time pass. */
+const HANG_STEPS_AT_ONE_INSTANT = 100_000;
 const realImmediate = setImmediate;
 
 interface Timer {
@@ -53,7 +55,7 @@ export const sleep = (milliseconds = 0): Promise<void> => new Promise((resolve) 
 export function inVirtualTime<T>(seed: number, work: () => Promise<T>): Promise<T> {
   [queue, elapsed, skipped, state] = [[], 0, 0, Math.imul(seed, 0x2c1b3c6d)];
   return new Promise((resolve, reject) => {
-    let ended = false;
+    let [ended, stepsAtThisInstant] = [false, 0];
     const outcome = work();
     const end = (): void => {
       ended = true;
@@ -62,8 +64,10 @@ export function inVirtualTime<T>(seed: number, work: () => Promise<T>): Promise<
     // Node runs every pending promise between two immediates, so each timer finds the process at rest.
     const step = (): void => {
       const timer = queue.pop();
+      stepsAtThisInstant = timer?.at === elapsed ? stepsAtThisInstant + 1 : 0;
+      const hangs = !timer || timer.at > HANG_MS || stepsAtThisInstant > HANG_STEPS_AT_ONE_INSTANT;
       if (ended) outcome.then(resolve, reject);
-      else if (!timer || timer.at > HANG_MS) reject(new Error("hang: a request or a job never ended"));
+      else if (hangs) reject(new Error("hang: a request or a job never ended"));
       else {
         elapsed = timer.at;
         timer.run?.();
